@@ -1,0 +1,1 @@
+"""Action units: how a face differs from the same face at rest."""

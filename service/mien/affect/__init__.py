@@ -1,0 +1,1 @@
+"""Gestures, cues and states: Livingston (2012), chapter VI."""

@@ -1,0 +1,31 @@
+"""The `mien` command."""
+
+import logging
+import sys
+
+import cv2
+import typer
+
+from mien.cli import analyze, evaluate, serve, train
+from mien.errors import MienError
+
+app = typer.Typer(
+    help="Landmarks, action units, nods and shakes, and affective state from camera frames.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve.serve, analyze.analyze, train.train, evaluate.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("mien").setLevel(logging.INFO)
+    cv2.setNumThreads(1)  # Its pool costs more than it saves on pictures this small.
+    try:
+        app()
+    except MienError as error:
+        sys.exit(f"mien: {error} ({error.code})")
+    except OSError as error:
+        sys.exit(f"mien: {error}")

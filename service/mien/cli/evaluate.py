@@ -1,0 +1,77 @@
+"""`mien evaluate`."""
+
+import contextlib
+import dataclasses
+import json
+from pathlib import Path
+from typing import Annotated
+
+import rich
+import typer
+from rich.table import Table
+
+from mien import artifacts, datasets
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_PEERS, ModelsFlag, PeersFlag
+from mien.errors import MienError
+from mien.evaluation import expressions, finding, ibug, motion, systems
+from mien.evaluation.systems import OURS, PEER, Figures
+from mien.peer import mesh_table
+from mien.peer.process import MediaPipe
+
+# Each set's folder under --data, and how it is scored.
+_SETS = {
+    "300w": ("eval", ibug.landmark_error),
+    "aflw2000": ("eval", finding.aflw_pose),
+    "fairface-val": ("eval", finding.fairface_groups),
+    "cmu-mit": ("eval", finding.cmu_mit_scenes),
+    "genki": ("eval", expressions.genki_smiles),
+    "london": ("eval", expressions.london_faces),
+    "signers": ("eval", motion.signers_gestures),
+    "scenes": ("train", finding.false_faces),
+}
+_NAMES = [*_SETS, "videos"]
+
+
+def evaluate(  # noqa: PLR0913 (one for each flag)
+    what: Annotated[list[str], typer.Argument(help=f"all, or some of: {', '.join(_NAMES)}.")],
+    data: Annotated[Path, typer.Option(help="The folder that holds eval/, train/ and video/.")] = Path(
+        "../shared/data"
+    ),
+    mediapipe_python: Annotated[Path | None, typer.Option(help="Score MediaPipe too, with this Python.")] = None,
+    peers: PeersFlag = DEFAULT_PEERS,
+    cascade: Annotated[
+        bool, typer.Option("--cascade", help="Search with the cascade, not the proposal network.")
+    ] = False,
+    cache: Annotated[Path, typer.Option(help="Where archives are unpacked.")] = DEFAULT_CACHE / "data",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")] = False,
+    models: ModelsFlag = None,
+) -> None:
+    """Measure accuracy on labelled sets."""
+    if unknown := set(what) - {"all", *_NAMES}:
+        raise MienError(
+            "bad_option", f"no such set: {', '.join(sorted(unknown))}; choose from all, {', '.join(_NAMES)}"
+        )
+    loaded = artifacts.load(models)
+    if cascade:
+        loaded = dataclasses.replace(loaded, detector=artifacts.cascade_detector(models or artifacts.SHIPPED))
+    scored, report = {OURS: systems.ours(loaded)}, {}
+    with MediaPipe(mediapipe_python, peers, "crowd") if mediapipe_python else contextlib.nullcontext() as mediapipe:
+        if mediapipe:
+            scored[PEER] = systems.peer(mediapipe, mesh_table.load(peers))
+        for name in _NAMES if "all" in what else what:
+            if name == "videos":
+                report[name] = motion.video_tracking(data / "video", loaded)
+            else:
+                parent, score = _SETS[name]
+                report[name] = score(datasets.folder(data / parent, name, cache), scored)
+            if not as_json:
+                rich.print(_table(name, report[name], list(scored)))
+    if as_json:
+        print(json.dumps(report, indent=1))
+
+
+def _table(name: str, figures: Figures, columns: list[str]) -> Table:
+    table = Table(name, *columns)
+    for figure, values in figures.items():
+        table.add_row(figure, *(f"{values[column]:.4g}" if column in values else "" for column in columns))
+    return table

@@ -1,0 +1,49 @@
+"""`mien train`."""
+
+import enum
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_PEERS, PeersFlag
+from mien.errors import MienError
+
+
+class Step(enum.StrEnum):
+    ALL = "all"
+    LABELS = "labels"
+    CASCADE = "cascade"
+    LANDMARKS = "landmarks"
+    PROPOSALS = "proposals"
+    MESH_TABLE = "mesh-table"
+
+
+def train(  # noqa: PLR0913 (one for each flag)
+    what: Step,
+    mediapipe_python: Annotated[Path, typer.Option(help="The Python of an environment with MediaPipe, the teacher.")],
+    data: Annotated[Path, typer.Option(help="The training sets; for mesh-table, 300-W.")] = Path(
+        "../shared/data/train"
+    ),
+    peers: PeersFlag = DEFAULT_PEERS,
+    work: Annotated[Path, typer.Option(help="Labels and checkpoints. A rerun goes on from them.")] = DEFAULT_CACHE
+    / "train",
+    models: Annotated[Path, typer.Option(help="Where the models go.")] = Path("models"),
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    share: Annotated[float, typer.Option(min=0.01, max=1, help="Use this share of the pictures, for a trial.")] = 1.0,
+    samples: Annotated[int, typer.Option(min=1000, help="Crops that the landmark network is shown.")] = 120_000_000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that label and render.")] = 2,
+) -> None:
+    """Train the models from public pictures. docs/training.md has the details."""
+    if not importlib.util.find_spec("torch"):
+        raise MienError("missing_input", 'training needs the train extra: pip install ".[train]"')
+    from mien.training import steps
+    from mien.training.workspace import Workspace
+
+    if what is Step.MESH_TABLE:
+        steps.refit_mesh_table(data, mediapipe_python, peers)
+        return
+    workspace = Workspace(data, peers, mediapipe_python, work, models, seed, share, samples, workers)
+    workspace.claim()
+    getattr(steps, "everything" if what is Step.ALL else what)(workspace)

@@ -1,0 +1,53 @@
+"""Finds a data set, as a folder or as archives, for training and evaluation."""
+
+import csv
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mien.arrays import Pixels
+from mien.errors import MienError
+
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".pgm"}
+
+
+def folder(data: Path, name: str, cache: Path) -> Path:
+    """`data/name`, or else the folder that `name.zip` or `name-1.zip`, `name-2.zip`... make under `cache`."""
+    if (data / name).is_dir():
+        return data / name
+    archives = sorted(path for path in data.glob("*.zip") if re.fullmatch(rf"{name}(-\d+)?", path.stem))
+    if not archives:
+        raise MienError("missing_input", f"{data} has neither a folder {name} nor {name}.zip")
+    if not (cache / name).is_dir():
+        unfinished = cache / f"{name}.partial"
+        for archive in archives:
+            with zipfile.ZipFile(archive) as opened:
+                opened.extractall(unfinished)
+        (unfinished / name).rename(cache / name)
+        shutil.rmtree(unfinished)
+    return cache / name
+
+
+def pictures(root: Path) -> list[Path]:
+    return sorted(path for path in root.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+
+
+def read(path: Path, *, colour: bool = False) -> Pixels:
+    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    if picture is None:
+        raise MienError("bad_image", f"{path} is not a readable picture")
+    return np.asarray(picture)
+
+
+def scenes(root: Path, *, held_out: bool = False) -> list[Path]:
+    """Every fifth face-free scene is kept out of training, to count false faces on."""
+    return [path for index, path in enumerate(pictures(root)) if (index % 5 == 0) == held_out]
+
+
+def labels(root: Path) -> list[dict[str, str]]:
+    with (root / "labels.csv").open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))

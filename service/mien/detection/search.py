@@ -1,0 +1,57 @@
+"""Which tiles to search: all of them in a still, and a few in each frame of a stream."""
+
+import functools
+import math
+from typing import NamedTuple
+
+from mien.detection.detector import Detector
+from mien.detection.tiling import Layout, Tile, tiles
+from mien.geometry.crop import Box
+
+# A larger picture is searched at a half, a quarter... of its size: its faces are larger too.
+_LONGEST_SIDE = 1400
+_TURNED_FROM_SCALE = 2  # times the finest: a face that is both tiny and tilted is not worth its cost
+_EVERY_FRAME_TILES = 1.8  # the budget for the largest faces, in full tiles
+_SMALL_FACE_TILES_PER_SECOND = 30
+_MOST_SMALL_FACE_TILES = 8  # in one frame
+
+
+class _Plan(NamedTuple):
+    large: tuple[Tile, ...]
+    medium: tuple[Tile, ...]
+    small: tuple[Tile, ...]
+
+
+# A server sees few frame sizes, and a plan is a few kilobytes.
+@functools.lru_cache(maxsize=64)
+def _plan(layout: Layout, turns: tuple[float, ...], area: Box) -> _Plan:
+    finest = 2 ** max(math.ceil(math.log2(max(area.width, area.height) / _LONGEST_SIDE)), 0)
+    every = (
+        tile
+        for turn in turns
+        for tile in tiles(area, layout, (finest * (_TURNED_FROM_SCALE if turn else 1), math.inf), turn)
+    )
+    largest_first = sorted(every, key=lambda tile: -abs(tile.step))
+    spent = large = 0
+    for tile in largest_first:
+        spent += tile.windows
+        large += spent <= _EVERY_FRAME_TILES * layout.tile_windows
+    medium = large + math.ceil((len(largest_first) - large) / 4)
+    return _Plan(tuple(largest_first[:large]), tuple(largest_first[large:medium]), tuple(largest_first[medium:]))
+
+
+def all_tiles(detector: Detector, area: Box) -> list[Tile]:
+    return [tile for part in _plan(detector.layout, tuple(detector.turns), area) for tile in part]
+
+
+def next_tiles(detector: Detector, area: Box, position: int, elapsed: float) -> tuple[list[Tile], int]:
+    """The tiles for a frame that comes `elapsed` seconds after the last search, and the position to go on from."""
+    plan = _plan(detector.layout, tuple(detector.turns), area)
+    count = min(max(round(elapsed * _SMALL_FACE_TILES_PER_SECOND), 1), _MOST_SMALL_FACE_TILES)
+    # Two turns in three go to the medium faces, which are likelier and have fewer tiles.
+    turns = [
+        (plan.small, at // 3) if at % 3 == 2 else (plan.medium, at - at // 3)
+        for at in range(position, position + count)
+    ]
+    chosen = dict.fromkeys(queue[at % len(queue)] for queue, at in turns if queue)
+    return [*plan.large, *chosen], position + count

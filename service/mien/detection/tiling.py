@@ -1,0 +1,82 @@
+"""Divides the search for faces of every size and place into tiles of windows."""
+
+import cmath
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.arrays import Pixels
+from mien.detection.haar import Window
+from mien.geometry.crop import Box, Crop, halved, resample
+
+
+class Layout(NamedTuple):
+    """How a detector's windows lie. Lengths are in pixels of the window."""
+
+    window: Window
+    stride: int
+    overhang: int  # how much of a window may lie outside the picture
+    scale_step: float
+    tile_windows: int  # at most; about half a millisecond of work
+
+
+class Tile(NamedTuple):
+    """Rows and columns of windows. One pixel of a window is `step` in the frame."""
+
+    first_centre: complex
+    step: complex
+    columns: int
+    rows: int
+
+    @property
+    def windows(self) -> int:
+        return self.columns * self.rows
+
+
+def tiles(area: Box, layout: Layout, scales: tuple[float, float], turn: float = 0) -> Iterator[Tile]:
+    """Tiles that cover `area` with windows enlarged from `scales[0]` times to less than `scales[1]` times."""
+    direction = cmath.rect(1, math.radians(turn))
+    cos, sin = abs(direction.real), abs(direction.imag)
+    centre = complex(area.x + (area.width - 1) / 2, area.y + (area.height - 1) / 2)
+    scale = scales[0]
+    while scale < scales[1]:
+        # The span of the windows' centres, in strides, and then the box around it once turned.
+        across = (area.width / scale - layout.window.width + 2 * layout.overhang) / layout.stride
+        down = (area.height / scale - layout.window.height + 2 * layout.overhang) / layout.stride
+        if min(across, down) < 0:
+            return
+        columns, rows = int(across * cos + down * sin) + 1, int(across * sin + down * cos) + 1
+        height = math.ceil(rows / math.ceil(rows / math.isqrt(layout.tile_windows)))
+        width = math.ceil(columns / math.ceil(columns / (layout.tile_windows // height)))
+        step = scale * direction
+        for top, left in itertools.product(range(0, rows, height), range(0, columns, width)):
+            first = centre + step * layout.stride * complex(left - (columns - 1) / 2, top - (rows - 1) / 2)
+            yield Tile(first, step, min(width, columns - left), min(height, rows - top))
+        scale *= layout.scale_step
+
+
+class Pyramid:
+    """Halvings of a picture that is itself `reduction` times smaller than the frame."""
+
+    def __init__(self, picture: Pixels, reduction: int = 1) -> None:
+        self._octaves = [picture]
+        self._reduction = reduction
+        self.frame_size = np.array(picture.shape[::-1]) * reduction
+
+    def octave(self, shrinkage: float) -> tuple[Pixels, int]:
+        """The smallest halving that is not shrunk further than asked, and its reduction from the frame."""
+        level = max(int(math.log2(shrinkage / self._reduction)), 0)
+        while len(self._octaves) <= level and min(self._octaves[-1].shape) > 1:
+            self._octaves.append(halved(self._octaves[-1]))
+        level = min(level, len(self._octaves) - 1)
+        return self._octaves[level], self._reduction << level
+
+    def pixels(self, tile: Tile, layout: Layout) -> Pixels:
+        picture, factor = self.octave(abs(tile.step))
+        width, height = layout.window
+        corner = tile.first_centre - tile.step * complex(width - 1, height - 1) / 2
+        size = layout.stride * (tile.columns - 1) + width, layout.stride * (tile.rows - 1) + height
+        return resample(picture, *Crop(corner, tile.step).reduced(factor), size)

@@ -1,0 +1,1 @@
+"""Accuracy against labelled sets, with MediaPipe beside us where it is given."""

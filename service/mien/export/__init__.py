@@ -1,0 +1,1 @@
+"""Results as files: JSON Lines and overlays."""

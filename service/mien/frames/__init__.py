@@ -1,0 +1,1 @@
+"""Encoded images and arrays in, grey pixels out."""

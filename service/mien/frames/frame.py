@@ -1,0 +1,81 @@
+"""One picture as it is displayed, decoded no finer than it is needed."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.arrays import Pixels
+from mien.errors import MienError
+from mien.frames.header import Header, check_size, read_header
+
+Image = bytes | bytearray | memoryview | NDArray[Any]
+
+# All of these apply the EXIF orientation.
+_DECODE_FLAGS = {
+    1: cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
+_TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
+
+
+class Frame:
+    """`pixels` are grey, and `reduction` times smaller than the picture. Building one proves the image sound."""
+
+    def __init__(self, image: Image, shrinkage: float = 1) -> None:
+        """`shrinkage` is how many times smaller the pixels may be."""
+        self.reduction = 1
+        if isinstance(image, np.ndarray):
+            self.pixels = _grey(image)
+        elif isinstance(image, bytes | bytearray | memoryview):
+            self._encoded = bytes(image)
+            self._header = read_header(self._encoded)
+            self._decode(shrinkage)
+        else:
+            raise MienError("bad_image", f"an image is an array or encoded bytes, not {type(image).__name__}")
+        self.height, self.width = (side * self.reduction for side in self.pixels.shape)
+
+    def sharpen(self, shrinkage: float) -> None:
+        """Decodes again if the pixels are more than `shrinkage` times smaller than the picture."""
+        if self.reduction > max(shrinkage, 1):
+            self._decode(shrinkage)
+
+    def _decode(self, shrinkage: float) -> None:
+        self.reduction = _reduction(self._header, shrinkage)
+        pixels = cv2.imdecode(np.frombuffer(self._encoded, np.uint8), _DECODE_FLAGS[self.reduction])
+        if pixels is None:
+            raise MienError("bad_image", "the image is cut off or damaged")
+        self.pixels = _eight_bits(pixels)
+
+
+def _reduction(header: Header, shrinkage: float) -> int:
+    """Only a JPEG decodes faster when reduced. Whole blocks keep the pixel grid exact under any EXIF orientation."""
+    if header.is_jpeg:
+        for factor in (8, 4, 2):
+            if factor <= shrinkage and header.width % factor == header.height % factor == 0:
+                return factor
+    return 1
+
+
+def _grey(array: NDArray[Any]) -> Pixels:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels not in (1, 3, 4):
+        raise MienError(
+            "bad_image", f"an array is grey, BGR or BGRA, with channels last; this one's shape is {array.shape}"
+        )
+    check_size(array.shape[1], array.shape[0])
+    array = _eight_bits(array)
+    grey = cv2.cvtColor(array, _TO_GREY[channels]) if channels > 1 else array.reshape(array.shape[:2])
+    return np.ascontiguousarray(grey)
+
+
+def _eight_bits(array: NDArray[Any]) -> Pixels:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype != np.uint16:
+        raise MienError("bad_image", f"pixels are uint8 or uint16, not {array.dtype}")
+    # Cameras put 10 or 12 bits in the low end of 16, so keep the highest eight that are in use.
+    return np.asarray(array >> max(int(array.max()).bit_length() - 8, 0), np.uint8)

@@ -1,0 +1,1 @@
+"""Landmark schemes, crops and head pose."""

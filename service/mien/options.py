@@ -1,0 +1,49 @@
+"""What users may ask for: the same names in Python, on the command line and in a query string."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from mien.errors import MienError
+
+MAX_FACES = 32
+
+_Side = Annotated[float, Field(gt=0)]
+_Region = Annotated[
+    tuple[float, float, _Side, _Side],
+    BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
+]
+_Count = Annotated[
+    int, Field(ge=1, le=MAX_FACES), BeforeValidator(lambda value: MAX_FACES if value == "all" else value)
+]
+_Scheme = Annotated[Literal["70", "26", "23", "none"], BeforeValidator(lambda value: str(value).lower())]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    faces: _Count = 1
+    region: _Region | None = None
+    tracker: Literal["neural"] = "neural"
+    landmarks: _Scheme = "70"
+    mirrored: bool = False
+    smoothing: bool = True
+    sensitivity: Annotated[float, Field(ge=0, le=1)] = 0.5
+    states: bool = True
+
+    @property
+    def strictness(self) -> float:
+        """What the thresholds of gestures and cues are multiplied by: 2 at a sensitivity of 0, and 1/2 at 1."""
+        return float(2 ** (1 - 2 * self.sensitivity))
+
+
+def parse_options(given: Mapping[str, object]) -> Options:
+    try:
+        return Options.model_validate(given)
+    except ValidationError as error:
+        causes = (
+            f"{fault['loc'][0]}: {'no such option' if fault['type'] == 'extra_forbidden' else fault['msg']}"
+            for fault in error.errors()
+        )
+        raise MienError("bad_option", "; ".join(causes)) from None

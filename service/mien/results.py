@@ -1,0 +1,93 @@
+"""What users get back. docs/results.md gives the units and conventions."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pydantic_core
+
+Phase = Literal["neutral", "onset", "apex", "offset"]
+Side = Literal["left", "right"]
+BaselineKind = Literal["prior", "learnt"]
+
+
+@dataclass(frozen=True, slots=True)
+class HeadPose:
+    yaw: float
+    pitch: float
+    roll: float
+
+
+@dataclass(frozen=True, slots=True)
+class ActionUnit:
+    intensity: float
+    present: bool
+    phase: Phase | None
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    label: str
+    confidence: float
+    because: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    id: int
+    confidence: float
+    box: list[float]
+    landmarks: list[list[float]] | None
+    pose: HeadPose
+    visibility: dict[str, float]
+    baseline: BaselineKind
+    aus: dict[str, ActionUnit | None]
+    cues: list[str]
+    state: State | None
+
+
+@dataclass(frozen=True, slots=True)
+class GestureEvent:
+    type: Literal["nod", "shake"]
+    face: int
+    start: float
+    amplitude: float
+
+
+@dataclass(frozen=True, slots=True)
+class CueEvent:
+    type: Literal["cue_start", "cue_end"]
+    face: int
+    cue: str
+    side: Side | None
+
+
+@dataclass(frozen=True, slots=True)
+class StateEvent:
+    type: Literal["state"] = field(default="state", kw_only=True)
+    face: int
+    label: str
+    previous: str
+
+
+@dataclass(frozen=True, slots=True)
+class FaceEvent:
+    type: Literal["face_found", "face_lost"]
+    face: int
+
+
+Event = GestureEvent | CueEvent | StateEvent | FaceEvent
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FrameResult:
+    type: Literal["frame"] = "frame"
+    id: int
+    t: float
+    width: int
+    height: int
+    dropped: int = 0
+    faces: list[Face]
+    events: list[Event]
+
+    def to_json(self) -> str:
+        return pydantic_core.to_json(self).decode()

@@ -1,0 +1,69 @@
+"""Finds faces that nobody is tracking: the detector proposes, and the tracker verifies."""
+
+import math
+from dataclasses import dataclass
+from typing import Generic
+
+from mien.detection import search
+from mien.detection.detector import Detector
+from mien.detection.tiling import Pyramid
+from mien.frames.frame import Frame
+from mien.geometry.crop import Box, Crop
+from mien.tracking.tracker import Fit, Memory, Tracker
+
+_SHARE_IN_VIEW = 0.55  # of a face's points, at least
+# A search ends when this many candidates in a row were no face. They come likeliest first.
+_PATIENCE_IN_A_STILL, _PATIENCE_IN_A_STREAM = 24, 2
+_FRESH_START = 1.0  # seconds without a search, after which the next one covers everything
+
+
+@dataclass(slots=True)
+class Progress:
+    searched_at: float = -math.inf
+    position: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Finder(Generic[Memory]):
+    detector: Detector
+    tracker: Tracker[Memory]
+    region: Box | None = None
+
+    def search(self, frame: Frame, t: float, progress: Progress, taken: list[Crop]) -> list[tuple[Fit, Memory]]:
+        """New faces, the largest first."""
+        area, elapsed = self._area(frame), t - progress.searched_at
+        progress.searched_at = t
+        if min(area.width, area.height) <= 0:
+            return []
+        if elapsed > _FRESH_START:
+            tiles, patience = search.all_tiles(self.detector, area), _PATIENCE_IN_A_STILL
+        else:
+            tiles, progress.position = search.next_tiles(self.detector, area, progress.position, elapsed)
+            patience = _PATIENCE_IN_A_STREAM
+        frame.sharpen(min((abs(tile.step) for tile in tiles), default=math.inf))
+        faces, taken, misses = [], taken.copy(), 0
+        for candidate in self.detector.candidates(Pyramid(frame.pixels, frame.reduction), tiles):
+            if any(crop.contains(candidate) for crop in taken):
+                continue
+            found = self.tracker.start(frame, candidate)
+            if found and self.in_view(found[0], frame) and not any(map(found[0].crop.overlaps, taken)):
+                faces.append(found)
+                taken.append(found[0].crop)
+                misses = 0
+            elif (misses := misses + 1) == patience:
+                break
+        return sorted(faces, key=lambda face: -face[0].crop.size)
+
+    def in_view(self, fit: Fit, frame: Frame) -> bool:
+        centre, reach = fit.crop.centre, fit.crop.size / 2
+        if self.region and not self.region.holds(centre):
+            return False
+        if Box(reach, reach, frame.width - 2 * reach, frame.height - 2 * reach).holds(centre):
+            return True
+        x, y = fit.points.real, fit.points.imag
+        return bool(((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)).mean() >= _SHARE_IN_VIEW)
+
+    def _area(self, frame: Frame) -> Box:
+        x, y, width, height = self.region or (0, 0, frame.width, frame.height)
+        left, top = max(x, 0), max(y, 0)
+        return Box(left, top, min(x + width, frame.width) - left, min(y + height, frame.height) - top)

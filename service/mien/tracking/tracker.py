@@ -1,0 +1,32 @@
+"""What every tracker offers. A tracker holds its model alone; what it remembers of a face is passed in and out."""
+
+from typing import NamedTuple, Protocol, TypeVar
+
+from mien.arrays import Points
+from mien.frames.frame import Frame
+from mien.geometry.crop import Crop
+from mien.geometry.pose import Pose
+
+Memory = TypeVar("Memory")
+
+
+class Fit(NamedTuple):
+    points: Points
+    crop: Crop  # around the points
+    pose: Pose
+    confidence: float
+    visibility: list[float]  # of each of `landmarks.REGIONS`
+
+
+class Tracker(Protocol[Memory]):
+    def shrinkage(self, crop: Crop) -> float:
+        """How many times smaller a frame may be decoded at no loss for this face."""
+
+    def blank(self) -> Memory:
+        """A memory of no face, which shows `snapshots.unpack` the type."""
+
+    def start(self, frame: Frame, candidate: Crop) -> tuple[Fit, Memory] | None:
+        """Verifies a detector's candidate."""
+
+    def update(self, memory: Memory, frame: Frame, elapsed: float) -> tuple[Fit, Memory] | None:
+        """Follows the face into the next frame; None if it is not there."""

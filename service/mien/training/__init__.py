@@ -1,0 +1,1 @@
+"""From public pictures to the files in models/. Needs the `train` extra."""

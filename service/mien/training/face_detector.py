@@ -1,0 +1,66 @@
+"""The recipe for the face cascade."""
+
+import cmath
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mien import datasets
+from mien.arrays import Pixels
+from mien.detection.cascade import Cascade
+from mien.detection.cascade_detector import FACE_WINDOW
+from mien.geometry.crop import Crop, halved, resample
+from mien.geometry.pose import Pose
+from mien.training import nesting
+from mien.training.faces import Face, labelled_faces
+from mien.training.workspace import Workspace
+
+WINDOW = 24
+_ROLL = 0.16  # radians, the standard deviation: the scan's turned tiles cover the rest
+
+
+def train(workspace: Workspace) -> Cascade:
+    rng = np.random.default_rng(workspace.entropy("positives"))
+    faces = labelled_faces(workspace, "pointing04") + labelled_faces(workspace, "fairface")
+    training, evaluation = (
+        np.array(
+            [patch for i, face in enumerate(faces) if (i % 10 == 0) == held_out for patch in _positives(face, rng)]
+        )
+        for held_out in (False, True)
+    )
+    scenes = [datasets.read(path) for path in datasets.scenes(workspace.folder("scenes"))]
+    full = nesting.Targets()
+    targets = nesting.Targets(
+        negatives=round(full.negatives * workspace.share), false_positives=full.false_positives / workspace.share
+    )
+    return nesting.train(
+        (training, evaluation),
+        lambda rng: _backgrounds(scenes, rng),
+        targets,
+        workspace.work / "cascade.npz",
+        workspace.entropy("cascade"),
+    )
+
+
+def _positives(face: Face, rng: np.random.Generator) -> Iterator[Pixels]:
+    """The face's window, as far off as the nearest window of a scan can be. Turned faces count double."""
+    crop, picture = Crop.around(face.points), datasets.read(face.path)
+    centre, side = crop.centre + crop.side * FACE_WINDOW.centre, crop.side * FACE_WINDOW.side
+    for _ in range(4 if abs(Pose.of(face.rotation).yaw) > 25 else 2):
+        shift, turn = complex(*rng.uniform(-1, 1, 2)) / WINDOW, cmath.rect(rng.uniform(0.91, 1.1), rng.normal(0, _ROLL))
+        yield Crop(centre + side * shift, side * turn).cut(picture, WINDOW)[:, :: rng.choice([-1, 1])]
+
+
+def _backgrounds(scenes: list[Pixels], rng: np.random.Generator) -> Iterator[Pixels]:
+    """The scenes at ever new scales and turns, so that a few hundred of them never run out."""
+    while True:
+        scene = scenes[rng.integers(len(scenes))][:, :: rng.choice([-1, 1])]
+        for _ in range(rng.choice(3, p=[0.3, 0.45, 0.25])):
+            scene = halved(scene)
+        step = cmath.rect(2 ** rng.random(), rng.normal(0, 0.15) + math.pi / 2 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]))
+        side = max(round(min(scene.shape) / abs(step)), WINDOW)
+        centre = complex(*scene.shape[::-1]) / 2 + complex(
+            *rng.uniform(-0.5, 0.5, 2) * (np.array(scene.shape[::-1]) - min(scene.shape))
+        )
+        yield resample(scene, centre - step * side * (0.5 + 0.5j), step, (side, side))

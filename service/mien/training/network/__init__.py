@@ -1,0 +1,1 @@
+"""The recipes for the landmark network and the proposal network."""

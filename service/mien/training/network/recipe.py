@@ -1,0 +1,137 @@
+"""A draft of the landmark network first; then both networks, which also learn from what the draft adds."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mien import datasets
+from mien.arrays import Points
+from mien.detection.cascade import Cascade
+from mien.tracking.network import LandmarkNetwork
+from mien.training import faces
+from mien.training.network import review, sources
+from mien.training.network.batches import Batches, Looseness, Source
+from mien.training.network.chips import Chip
+from mien.training.network.descent import Learner, Schedule, best_device, descend
+from mien.training.network.export import export
+from mien.training.network.landmark_loss import LandmarkLoss
+from mien.training.network.landmark_model import LandmarkModel
+from mien.training.network.proposal_model import ProposalLoss, ProposalModel
+from mien.training.network.sources import Item
+from mien.training.storage import Arrays, kept
+from mien.training.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# Of the samples that the landmark network sees in all.
+_DRAFT_SHARE, _PROPOSAL_SHARE = 0.12, 0.15
+# How often each source is drawn from.
+_MIXTURE = {
+    "fairface": 0.62,
+    "pointing04": 0.02,
+    "renders": 0.14,
+    "missed faces": 0.07,
+    "scenes": 0.04,
+    "people": 0.04,
+    "false alarms": 0.05,
+    "mistakes": 0.03,
+}
+
+
+class Recipe:
+    def __init__(self, workspace: Workspace, cascade: Cascade) -> None:
+        self._workspace, self._cascade = workspace, cascade
+        self._scenes = datasets.scenes(workspace.folder("scenes"))[:: round(1 / workspace.share)]
+
+    def draft(self) -> Path:
+        return self._landmarks("draft", self._first_sources, _DRAFT_SHARE)
+
+    def landmarks(self) -> Path:
+        return self._landmarks("landmarks", self._all_sources, 1 - _DRAFT_SHARE)
+
+    def proposals(self) -> Path:
+        exported = self._workspace.work / "proposals.onnx"
+        if not exported.exists():
+            # Every window of a background counts as a negative here, and a picture of people has small faces in it.
+            without_people = {name: source for name, source in self._all_sources().items() if name != "people"}
+            batches = Batches(list(without_people.values()), Looseness(1, shift=0.2, turn=0.5), best_device())
+            schedule = self._seeded_schedule("proposals", _PROPOSAL_SHARE, learning_rate=6e-3)
+            model = ProposalModel()
+            descend(Learner(model, ProposalLoss(), ProposalLoss.terms), batches, schedule, exported.with_suffix(".pt"))
+            export(model, exported, any_size=True)
+        return exported
+
+    def _landmarks(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
+        exported = self._workspace.work / f"{name}.onnx"
+        if not exported.exists():
+            batches = Batches(list(training_data().values()), Looseness(0.15, shift=0.2, turn=0.33), best_device())
+            schedule = self._seeded_schedule(name, share, learning_rate=2e-3)
+            model = LandmarkModel(batches.mean_shape.cpu())
+            if name != "draft":
+                model.load_state_dict(torch.load(self.draft().with_suffix(".pt"), "cpu", weights_only=True)["model"])
+            descend(Learner(model, LandmarkLoss(), LandmarkLoss.terms), batches, schedule, exported.with_suffix(".pt"))
+            export(model, exported, any_size=False)
+        return exported
+
+    def _seeded_schedule(self, name: str, share: float, learning_rate: float) -> Schedule:
+        seed = int(np.random.default_rng(self._workspace.entropy(name)).integers(2**40))
+        torch.manual_seed(seed)
+        batch = 512 if self._workspace.samples > 20_000_000 else 64  # A short run needs the steps more.
+        return Schedule(round(self._workspace.samples * share / batch), batch, learning_rate, seed)
+
+    def _source(
+        self, name: str, items: Callable[[], Sequence[Item]], make: Callable[[Item], list[Chip]]
+    ) -> dict[str, Source]:
+        chips = kept(
+            self._workspace.work / "chips" / f"{name}.npz", lambda: sources.gather(self._workspace, items(), make)
+        )
+        log.info("%s: %d pictures", name, len(chips["trust"]))
+        return {name: Source(chips, _MIXTURE[name])}
+
+    def _first_sources(self) -> dict[str, Source]:
+        space, cascade = self._workspace, self._cascade
+        real, anywhere = partial(sources.real_face, cascade), partial(sources.random_backgrounds, space)
+        return (
+            self._source("fairface", lambda: faces.labelled_faces(space, "fairface"), real)
+            | self._source("pointing04", lambda: faces.labelled_faces(space, "pointing04"), real)
+            | self._source(
+                "renders", lambda: list(sources.head_anchors(space).items()), partial(sources.renders, space, cascade)
+            )
+            | self._source("scenes", lambda: self._scenes, anywhere)
+            | self._source("people", lambda: space.pictures("people"), anywhere)
+            | self._source("false alarms", lambda: self._scenes, partial(sources.false_alarms, space, cascade))
+        )
+
+    def _all_sources(self) -> dict[str, Source]:
+        return (
+            self._first_sources()
+            | self._source("missed faces", self.missed_faces, partial(sources.real_face, self._cascade))
+            | self._source("mistakes", self.mistakes, partial(sources.chosen_backgrounds, self._workspace))
+        )
+
+    def missed_faces(self) -> list[faces.Face]:
+        space = self._workspace
+        paths = [
+            path
+            for name in ("fairface", "pointing04")
+            for path, disagreement in zip(space.pictures(name), space.labels(name)["disagreements"], strict=True)
+            if not disagreement < faces.MAX_DISAGREEMENT
+        ]
+        rng = np.random.default_rng(space.entropy("missed faces"))
+        labels = kept(space.work / "labels" / "missed.npz", lambda: review.label_missed(self._drafted(), paths, rng))
+        return faces.trusted(paths, labels)
+
+    def mistakes(self) -> list[tuple[Path, Points]]:
+        def find() -> Arrays:
+            network, rng = self._drafted(), np.random.default_rng(self._workspace.entropy("mistakes"))
+            return {scene.stem: review.mistakes(network, self._cascade, scene, rng) for scene in self._scenes}
+
+        found = kept(self._workspace.work / "labels" / "mistakes.npz", find)
+        return [(scene, found[scene.stem]) for scene in self._scenes]
+
+    def _drafted(self) -> LandmarkNetwork:
+        return LandmarkNetwork(self.draft().read_bytes())

@@ -1,0 +1,42 @@
+"""The recipe for the typical resting face: the landmark network's own measures of FairFace, fitted against pose."""
+
+import numpy as np
+
+from mien import datasets
+from mien.actions.measures import distances
+from mien.actions.neutral import NeutralFace, changes, view_terms
+from mien.geometry.crop import Crop
+from mien.geometry.pose import Pose
+from mien.tracking.network import LandmarkNetwork
+from mien.training.network.review import settle
+from mien.training.workspace import Workspace
+
+_CLOSED_LIPS = 0.04  # the gap, in eye distances
+_STEEPEST_YAW = 60
+_STANDARD_DEVIATIONS_PER_MEDIAN_ERROR = 1.4826
+_LEAST_SPREAD = 0.02  # The faces were chosen for shut lips, but some people rest with them apart.
+
+
+def train(workspace: Workspace, network: LandmarkNetwork) -> NeutralFace:
+    terms, measured = [], []
+    for path in workspace.pictures("fairface"):
+        picture = datasets.read(path)
+        reading = settle(network, picture, Crop(len(picture) * (0.5 + 0.55j), 0.9 * len(picture)))[-1][1]
+        pose, seen = Pose.of(reading.rotation), distances(reading.points)
+        if reading.face > 0.5 and seen[-1] < _CLOSED_LIPS and abs(pose.yaw) < _STEEPEST_YAW:
+            terms.append(view_terms(pose))
+            measured.append(seen)
+    # Least absolute errors, by reweighting: closed-lip smiles and frowns remain among the faces.
+    design, targets = np.array(terms), np.array(measured).T
+    coefficients = []
+    for target in targets:
+        weights = np.ones(len(target))
+        for _ in range(20):
+            fitted = np.linalg.lstsq(design * weights[:, None], target * weights, rcond=1e-4)[0]
+            weights = np.maximum(abs(design @ fitted - target), 1e-3) ** -0.5
+        coefficients.append(fitted)
+    differences = [
+        changes(seen, typical) for seen, typical in zip(targets.T, design @ np.array(coefficients).T, strict=True)
+    ]
+    spread = _STANDARD_DEVIATIONS_PER_MEDIAN_ERROR * np.median(np.abs(differences), axis=0)
+    return NeutralFace(np.array(coefficients), np.maximum(spread, _LEAST_SPREAD))

@@ -1,0 +1,36 @@
+"""Puts a trained model into a models folder, with its card and its line in the manifest."""
+
+import hashlib
+import io
+import json
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from mien import artifacts
+from mien.training.storage import Arrays, replacing
+from mien.training.workspace import Workspace
+
+
+def as_npz(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def publish(workspace: Workspace, name: str, content: bytes, **facts: object) -> None:
+    """`facts` fill the card, and are kept in the manifest."""
+    folder, card = workspace.models, Path(name).with_suffix(".md").name
+    facts = {"seed": workspace.seed, "share": workspace.share, "bytes": len(content), **facts}
+    files = artifacts.read_manifest(folder)["files"] if (folder / artifacts.MANIFEST).exists() else {}
+    files[name] = {"sha256": hashlib.sha256(content).hexdigest(), **facts}
+    manifest = {"format_version": artifacts.FORMAT_VERSION, "files": dict(sorted(files.items()))}
+    template = (resources.files(__package__) / "cards" / card).read_text("utf-8")
+    for file, written in (
+        (name, content),
+        (card, template.format(**facts).encode()),
+        (artifacts.MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode()),
+    ):
+        with replacing(folder / file) as unfinished:
+            unfinished.write_bytes(written)

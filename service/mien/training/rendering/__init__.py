@@ -1,0 +1,1 @@
+"""Pictures of the VALID 3D heads, with exact labels."""

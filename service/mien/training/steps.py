@@ -1,0 +1,71 @@
+"""The steps of `mien train`. Each does the earlier ones that it needs, and goes on from what the work folder holds."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from mien import artifacts, datasets
+from mien.detection.cascade import Cascade
+from mien.errors import MienError
+from mien.evaluation import ibug
+from mien.geometry import landmarks as lm
+from mien.peer import mesh_table
+from mien.peer.process import MediaPipe
+from mien.tracking.network import LandmarkNetwork
+from mien.training import face_detector, neutral_face
+from mien.training.network.recipe import Recipe
+from mien.training.publish import as_npz, publish
+from mien.training.storage import kept
+from mien.training.workspace import Workspace
+
+
+def labels(workspace: Workspace) -> None:
+    for name in ("pointing04", "fairface"):
+        workspace.labels(name)
+
+
+def cascade(workspace: Workspace) -> Cascade:
+    arrays = kept(workspace.work / "face-cascade.npz", lambda: face_detector.train(workspace).to_arrays())
+    trained = Cascade.from_arrays(arrays)
+    compact = as_npz({**arrays, "tables": arrays["tables"].astype(np.float16)})
+    publish(workspace, artifacts.CASCADE, compact, layers=len(trained.thresholds), features=len(trained.features))
+    return trained
+
+
+def landmarks(workspace: Workspace) -> None:
+    model = Recipe(workspace, cascade(workspace)).landmarks().read_bytes()
+    publish(workspace, artifacts.LANDMARKS, model, samples=workspace.samples)
+    # The resting face is fitted to this network's own points, so the two go together.
+    arrays = kept(
+        workspace.work / artifacts.NEUTRAL_FACE,
+        lambda: dataclasses.asdict(neutral_face.train(workspace, LandmarkNetwork(model))),
+    )
+    publish(workspace, artifacts.NEUTRAL_FACE, as_npz(arrays))
+
+
+def proposals(workspace: Workspace) -> None:
+    publish(workspace, artifacts.PROPOSALS, Recipe(workspace, cascade(workspace)).proposals().read_bytes())
+
+
+def everything(workspace: Workspace) -> None:
+    landmarks(workspace)
+    proposals(workspace)
+
+
+def refit_mesh_table(pictures: Path, mediapipe_python: Path, peers: Path) -> None:
+    """From pictures with iBUG .pts files, and their mirror images, which cancel the labels' lean to one side."""
+    if (peers / mesh_table.FILE_NAME).exists():
+        raise MienError("bad_output", f"{peers / mesh_table.FILE_NAME} exists; move it away to fit a new one")
+    meshes, truths = [], []
+    with MediaPipe(mediapipe_python, peers, "crowd") as mediapipe:
+        for path, truth in ibug.labelled_pictures(pictures):
+            picture = datasets.read(path, colour=True)
+            for view, points in ((picture, truth), (picture[:, ::-1], lm.flipped(truth, picture.shape[1]))):
+                for mesh in mediapipe.ask(view).meshes:
+                    if abs(mesh[mesh_table.NOSE_TIP] - points[lm.NOSE_TIP]) < 0.2 * lm.eye_distance(points):
+                        meshes.append(mesh)
+                        truths.append(points)
+    if not meshes:
+        raise MienError("missing_input", f"the teacher finds none of the labelled faces in {pictures}")
+    mesh_table.save(mesh_table.fit(meshes, truths), peers / mesh_table.FILE_NAME)
