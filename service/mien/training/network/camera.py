@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F  # noqa: N812
 
-from mien.training.network.geometry import Dice, polar
+from mien.training.network.geometry import Dice, polar, resized
 
 _BLUR_TAPS = 9
 
@@ -25,7 +25,7 @@ def exposed(pictures: Tensor, dice: Dice) -> Tensor:
 def blurred(pictures: Tensor, dice: Dice) -> Tensor:
     """Out of focus, too small or in motion; or else sharpened a little, as FairFace is softer than a good camera."""
     taps = torch.arange(_BLUR_TAPS, device=pictures.device) - _BLUR_TAPS // 2
-    focus = 0.2 + dice.uniform(0, 1, 1) ** 2 * 2.2 * dice.chance(0.35, 1)
+    focus = 0.2 + dice.uniform(0, 1, 1) ** 2 * 2.2 * dice.chance(0.28, 1)
     soft = pictures.transpose(0, 1)
     for axis, padding in ((2, (0, 0, _BLUR_TAPS // 2, _BLUR_TAPS // 2)), (3, (_BLUR_TAPS // 2, _BLUR_TAPS // 2, 0, 0))):
         spread = focus + dice.uniform(0, 2.5, 1) * dice.chance(0.06, 1)
@@ -39,6 +39,8 @@ def blurred(pictures: Tensor, dice: Dice) -> Tensor:
 def recorded(pictures: Tensor, dice: Dice) -> Tensor:
     """With fine and coarse sensor noise, in whole grey levels."""
     side = pictures.shape[-1]
-    coarse = F.interpolate(dice.normal(1, 1, side // 2, side // 2), (side, side), mode="bilinear")
+    coarse = resized(dice.normal(1, 1, side // 2, side // 2), side)
     noise = torch.lerp(dice.normal(1, 1, side, side), coarse, dice.uniform(0, 1, 1, 1, 1))
-    return (255 * pictures + noise * 10 * dice.uniform(0, 1, 1, 1, 1) ** 3).clamp(0, 255).round()
+    # In step with the contrast: a face that is lost in noise would teach the face score to see faces in noise.
+    strength = (0.5 + 55 * pictures.std((2, 3), keepdim=True)) * dice.uniform(0, 1, 1, 1, 1) ** 4
+    return (255 * pictures + noise * strength).clamp(0, 255).round()

@@ -39,8 +39,10 @@ def random_warp(points: Tensor, dice: Dice) -> Warp:
     def between(first: int, second: int) -> Tensor:
         return (points[:, first] + points[:, second]) / 2
 
+    warped = dice.chance(0.5)
+
     def sometimes(low: float, high: float) -> Tensor:
-        return dice.uniform(low, high) * dice.chance(0.4)
+        return dice.uniform(low, high) * (warped & dice.chance(0.45))
 
     inner_brows, lids, smile, width = (
         sometimes(*span) for span in [(-0.03, 0.024), (-0.009, 0.011), (-0.02, 0.02), (-0.03, 0.03)]

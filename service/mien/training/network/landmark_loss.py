@@ -18,7 +18,18 @@ _GAPS = [
     (lm.UPPER_LIP_INNER, lm.LOWER_LIP_INNER),
     (lm.MOUTH_LEFT, lm.MOUTH_RIGHT),
 ]
-_WEIGHTS = {"points": 100, "gaps": 25, "twins": 50, "rotation": 6, "face": 2, "visibility": 0.6, "error": 0.1}
+_WEIGHTS = {
+    "points": 100,
+    "guess": 20,
+    "gaps": 20,
+    "twins": 30,
+    "rotation": 5,
+    "face": 1.2,
+    "visibility": 0.6,
+    "error": 0.1,
+}
+_TYPICAL_ERROR = 0.01  # crop sides
+_FALSE_FACE_PENALTY = 2
 
 
 def _lengths(offsets: Tensor) -> Tensor:
@@ -33,7 +44,7 @@ class LandmarkLoss(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        importance = np.where(np.isin(range(lm.COUNT), lm.JAW), 0.5, 1)
+        importance = np.where(np.isin(range(lm.COUNT), lm.JAW), 0.35, 1)
         gaps = np.array([np.eye(lm.COUNT)[first] - np.eye(lm.COUNT)[second] for first, second in _GAPS])
         for name, values in {
             "importance": importance / importance.sum(),
@@ -44,18 +55,25 @@ class LandmarkLoss(nn.Module):
 
     def forward(self, model: nn.Module, batch: Batch) -> Tensor:
         """The weighted terms, in the order of `_WEIGHTS`."""
-        rows = model(batch.crops)
-        misses = times(rows[:, layout.POINTS].unflatten(1, (-1, 2)) - batch.points, batch.side)
+        rows, points = model(batch.crops)
+        misses, guess_misses = (
+            times(some.reshape(len(rows), -1, 2) - batch.points, batch.side)
+            for some in (points, rows[:, layout.POINTS])
+        )
         error = _lengths(misses) @ self.importance
         trust, faces = batch.trust / (batch.trust.sum() + 1e-6), batch.is_face / (batch.is_face.sum() + 1e-6)
+        # Effort goes where it pays: less to a face that cannot be made out, or whose label is wrong.
+        effort = trust * (2 * _TYPICAL_ERROR / (_TYPICAL_ERROR + error.detach()))
         unseen = F.binary_cross_entropy_with_logits(rows[:, layout.VISIBILITY], batch.visibility, reduction="none")
+        mistaken = F.binary_cross_entropy_with_logits(rows[:, layout.FACE], batch.is_face, reduction="none")
         terms = [
-            trust @ error,
-            trust @ _lengths(self.gaps @ misses).mean(1),
+            effort @ error,
+            trust @ (_lengths(guess_misses) @ self.importance),
+            effort @ _lengths(self.gaps @ misses).mean(1),
             # Twins that agree make a tracker that does not shake.
-            2 * trust[::2] @ (_lengths(misses[::2] - misses[1::2]) @ self.importance),
+            2 * effort[::2] @ (_lengths(misses[::2] - misses[1::2]) @ self.importance),
             trust @ (rows[:, layout.ROTATION] - batch.rotation.flatten(1)).abs().mean(1),
-            F.binary_cross_entropy_with_logits(rows[:, layout.FACE], batch.is_face),
+            (mistaken * (1 + _FALSE_FACE_PENALTY * batch.is_background)).mean(),
             faces @ unseen.mean(1),
             faces @ (rows[:, layout.LOG_ERROR] - error.detach().log2()).abs(),
         ]

@@ -1,19 +1,32 @@
-"""The landmark network: dense 3x3 convolutions, which ONNX Runtime runs faster per multiply-add than depthwise ones."""
+"""The landmark network: dense 3x3 convolutions, which ONNX Runtime runs faster per multiply-add than depthwise ones.
+
+A first guess comes from the whole face. It is then corrected from the fine maps, read at each guessed point.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
+from mien.geometry import landmarks as lm
 from mien.tracking import network as layout
 
-_HIDDEN = 256
+_CHANNELS = 32, 64, 96, 96
+_HIDDEN, _PER_POINT, _POINT_SUMMARY = 256, 48, 4
 _NOISE_VARIANCE = 4.0  # grey levels squared: keeps a flat crop flat
-_POINT_SCALE = 0.1  # of the outputs for offsets from the mean shape, so that all outputs are of like size
+# What an output of one means, so that all outputs are of like size.
+_GUESS_SCALE, _CORRECTION_SCALE, _ROTATION_SCALE = 0.1, 0.02, 0.3
 _TYPICAL_LOG_ERROR = -6.0
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
+
+
+def _silent(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 class _Stage(nn.Module):
@@ -29,35 +42,55 @@ class _Stage(nn.Module):
         return F.relu(maps + self.refine(maps))
 
 
+class _Corrector(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.shared = nn.Linear(channels, _PER_POINT, bias=False)
+        self.point_bias = nn.Parameter(0.5 * torch.randn(lm.COUNT * _PER_POINT))
+        self.summaries = nn.Parameter(torch.randn(lm.COUNT, _PER_POINT, _POINT_SUMMARY) / _PER_POINT**0.5)
+        self.mix = _silent(lm.COUNT * _POINT_SUMMARY, 2 * lm.COUNT)
+
+    def forward(self, maps: list[Tensor], guess: Tensor) -> Tensor:
+        places = 2 * guess.detach().reshape(-1, lm.COUNT, 1, 2)
+        read = torch.cat([F.grid_sample(level.float(), places, align_corners=False) for level in maps], dim=1)
+        local = F.relu(self.shared(read[..., 0].permute(2, 0, 1)) + self.point_bias.view(lm.COUNT, 1, -1))
+        return _CORRECTION_SCALE * self.mix.forward((local @ self.summaries).transpose(0, 1).flatten(1))
+
+
 class LandmarkModel(nn.Module):
     scale: Tensor
     offset: Tensor
 
     def __init__(self, mean_shape: Tensor) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(
-            *(convolution(1, 32, kernel=6, stride=4), nn.ReLU(), convolution(32, 32), nn.ReLU()),
-            *(_Stage(32, 48), _Stage(48, 80), _Stage(80, 96)),
+        fine, medium, coarse, last = _CHANNELS
+        self.fine = nn.Sequential(
+            convolution(1, fine, kernel=6, stride=4), nn.ReLU(), convolution(fine, fine), nn.ReLU()
         )
-        self.hidden = nn.Linear(96 * (layout.INPUT_PIXELS // 32) ** 2, _HIDDEN)
-        self.output = nn.Linear(_HIDDEN, layout.OUTPUTS)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.medium = _Stage(fine, medium)
+        self.coarse = nn.Sequential(_Stage(medium, coarse), _Stage(coarse, last))
+        self.hidden = nn.Linear(last * (layout.INPUT_PIXELS // 32) ** 2, _HIDDEN)
+        self.output = _silent(_HIDDEN, layout.OUTPUTS)
+        self.corrector = _Corrector(fine + medium)
         self.register_buffer("scale", torch.ones(layout.OUTPUTS))
         self.register_buffer("offset", torch.zeros(layout.OUTPUTS))
-        self.scale[layout.POINTS], self.offset[layout.POINTS] = _POINT_SCALE, mean_shape.flatten()
-        self.scale[layout.ROTATION], self.offset[layout.ROTATION] = 0.3, torch.eye(3).flatten()
+        self.scale[layout.POINTS], self.offset[layout.POINTS] = _GUESS_SCALE, mean_shape.flatten()
+        self.scale[layout.ROTATION], self.offset[layout.ROTATION] = _ROTATION_SCALE, torch.eye(3).flatten()
         self.offset[layout.LOG_ERROR] = _TYPICAL_LOG_ERROR
 
-    def forward(self, crops: Tensor) -> Tensor:
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The output rows with the first guess in them, and the corrected points."""
         centred = crops - crops.mean((2, 3), keepdim=True)
         normalised = centred * ((centred * centred).mean((2, 3), keepdim=True) + _NOISE_VARIANCE).rsqrt()
-        # Only the trunk: bfloat16 has too few digits for a position.
+        # Only the convolutions: bfloat16 has too few digits for a position.
         with torch.autocast(crops.device.type, torch.bfloat16, enabled=crops.is_cuda):
-            maps = self.trunk(normalised)
-        hidden = self.hidden(maps.float().flatten(1))
-        return self.offset + self.scale * self.output.forward(F.silu(hidden))
+            fine = self.fine(normalised)
+            medium = self.medium(fine)
+            coarse = self.coarse(medium)
+        rows = self.offset + self.scale * self.output(F.silu(self.hidden(coarse.float().flatten(1))))
+        return rows, rows[:, layout.POINTS] + self.corrector([fine, medium], rows[:, layout.POINTS])
 
     def served(self, pixels: Tensor) -> Tensor:
-        row = self.forward(pixels.float()[None, None])[0]
-        return torch.cat([row[: layout.FACE], row[layout.FACE : layout.LOG_ERROR].sigmoid(), row[layout.LOG_ERROR :]])
+        (row,), (points,) = self.forward(pixels.float()[None, None])
+        chances = row[layout.FACE : layout.LOG_ERROR].sigmoid()
+        return torch.cat([points, row[layout.ROTATION], chances, row[layout.LOG_ERROR :]])

@@ -39,7 +39,7 @@ class Occluder(NamedTuple):
 
 def random_occluder(points: Tensor, dice: Dice) -> Occluder:
     kind = dice.uniform(0, 1, 1, 1)
-    anywhere, over_mouth, over_eyes = kind < 0.2, (kind > 0.2) & (kind < 0.29), (kind > 0.29) & (kind < 0.32)
+    anywhere, over_mouth, over_eyes = kind < 0.15, (kind > 0.15) & (kind < 0.23), (kind > 0.23) & (kind < 0.25)
 
     def by_kind(random: Tensor, mouth: Tensor, eyes: Tensor) -> Tensor:
         return torch.where(anywhere, random, torch.where(over_mouth, mouth, eyes))

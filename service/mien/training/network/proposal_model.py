@@ -6,11 +6,10 @@ from torch.nn import functional as F  # noqa: N812
 
 from mien.detection import proposals as layout
 from mien.training.network.batches import Batch
-from mien.training.network.geometry import inverse, times
+from mien.training.network.geometry import inverse, resized, times
 from mien.training.network.landmark_model import convolution
 
 _DARK = 8.0  # Grey levels added before the logarithm, so that it does not magnify the noise in shadows.
-_FACE_WEIGHT = 3.0  # A missed face is lost; a false one only costs its verification.
 
 
 class ProposalModel(nn.Module):
@@ -36,7 +35,7 @@ class ProposalLoss(nn.Module):
     def forward(self, model: nn.Module, batch: Batch) -> Tensor:
         # The whole crop is one window. Where it is a background, every window of an enlargement is a negative too.
         small = F.avg_pool2d(batch.crops, batch.crops.shape[-1] // layout.WINDOW)
-        large = F.interpolate(batch.crops, scale_factor=2 / 3, mode="bilinear")
+        large = resized(batch.crops, 2 * layout.WINDOW)
         # Side by side in one pass, so that batch normalisation treats both as it will in service.
         maps = model(torch.cat([small.repeat(1, 1, 2, 1), large], dim=3))
         rows, worst = maps[:, :, 0, 0], maps[:, layout.FACE, :, layout.WINDOW // layout.STRIDE :].flatten(1).amax(1)
@@ -45,8 +44,8 @@ class ProposalLoss(nn.Module):
         log_side = torch.stack([torch.hypot(x, y).log(), torch.atan2(y, x)], dim=-1)
         wrong = F.binary_cross_entropy_with_logits(rows[:, layout.FACE], batch.is_face, reduction="none")
         terms = [
-            wrong * (1 + (_FACE_WEIGHT - 1) * batch.is_face),
-            3 * F.softplus(worst) * batch.is_background,
+            2 * wrong,
+            4 * F.softplus(worst) * batch.is_background,
             2 * (rows[:, layout.CENTRE] - centre).abs().sum(1) * batch.is_face,
             (rows[:, layout.LOG_SIDE] - log_side).abs().sum(1) * batch.is_face,
         ]

@@ -1,6 +1,7 @@
-"""A draft of the landmark network first; then both networks, which also learn from what the draft adds."""
+"""Drafts of both networks first; then the networks proper, which also learn from what the drafts add."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 from mien import datasets
 from mien.arrays import Points
 from mien.detection.cascade import Cascade
+from mien.detection.proposals import ProposalDetector
 from mien.tracking.network import LandmarkNetwork
 from mien.training import faces
 from mien.training.network import review, sources
@@ -27,18 +29,20 @@ from mien.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-# Of the samples that the landmark network sees in all.
-_DRAFT_SHARE, _PROPOSAL_SHARE = 0.12, 0.15
+# Of the samples that the landmark network sees.
+_DRAFT_SHARE, _PROPOSAL_SHARE, _DRAFT_PROPOSAL_SHARE = 0.15, 0.15, 0.06
+_SURELY_NO_FACE = 0.6  # The draft is lenient: it scores nearly every real face above this.
 # How often each source is drawn from.
 _MIXTURE = {
-    "fairface": 0.62,
-    "pointing04": 0.02,
-    "renders": 0.14,
+    "fairface": 0.63,
+    "pointing04": 0.015,
+    "renders": 0.09,
     "missed faces": 0.07,
-    "scenes": 0.04,
-    "people": 0.04,
-    "false alarms": 0.05,
-    "mistakes": 0.03,
+    "scenes": 0.02,
+    "people": 0.025,
+    "false alarms": 0.03,
+    "mistakes in scenes": 0.09,
+    "mistakes in people": 0.03,
 }
 
 
@@ -47,32 +51,37 @@ class Recipe:
         self._workspace, self._cascade = workspace, cascade
         self._scenes = datasets.scenes(workspace.folder("scenes"))[:: round(1 / workspace.share)]
 
-    def draft(self) -> Path:
-        return self._landmarks("draft", self._first_sources, _DRAFT_SHARE)
-
     def landmarks(self) -> Path:
-        return self._landmarks("landmarks", self._all_sources, 1 - _DRAFT_SHARE)
+        return self._train_landmarks("landmarks", self._all_sources, 1)
 
     def proposals(self) -> Path:
-        exported = self._workspace.work / "proposals.onnx"
+        return self._train_proposals("proposals", self._all_sources, _PROPOSAL_SHARE)
+
+    def _draft_network(self) -> LandmarkNetwork:
+        return LandmarkNetwork(self._train_landmarks("draft", self._first_sources, _DRAFT_SHARE).read_bytes())
+
+    def _draft_detector(self) -> ProposalDetector:
+        trained = self._train_proposals("draft-proposals", self._first_sources, _DRAFT_PROPOSAL_SHARE)
+        return ProposalDetector(trained.read_bytes())
+
+    def _train_proposals(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
+        exported = self._workspace.work / f"{name}.onnx"
         if not exported.exists():
             # Every window of a background counts as a negative here, and a picture of people has small faces in it.
-            without_people = {name: source for name, source in self._all_sources().items() if name != "people"}
-            batches = Batches(list(without_people.values()), Looseness(1, shift=0.2, turn=0.5), best_device())
-            schedule = self._seeded_schedule("proposals", _PROPOSAL_SHARE, learning_rate=6e-3)
+            face_free = [source for title, source in training_data().items() if "people" not in title]
+            batches = Batches(face_free, Looseness(1, shift=0.18, turn=0.45), best_device())
+            schedule = self._seeded_schedule(name, share, learning_rate=6e-3)
             model = ProposalModel()
             descend(Learner(model, ProposalLoss(), ProposalLoss.terms), batches, schedule, exported.with_suffix(".pt"))
             export(model, exported, any_size=True)
         return exported
 
-    def _landmarks(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
+    def _train_landmarks(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
         exported = self._workspace.work / f"{name}.onnx"
         if not exported.exists():
-            batches = Batches(list(training_data().values()), Looseness(0.15, shift=0.2, turn=0.33), best_device())
+            batches = Batches(list(training_data().values()), Looseness(0.12, shift=0.2, turn=0.33), best_device())
             schedule = self._seeded_schedule(name, share, learning_rate=2e-3)
             model = LandmarkModel(batches.mean_shape.cpu())
-            if name != "draft":
-                model.load_state_dict(torch.load(self.draft().with_suffix(".pt"), "cpu", weights_only=True)["model"])
             descend(Learner(model, LandmarkLoss(), LandmarkLoss.terms), batches, schedule, exported.with_suffix(".pt"))
             export(model, exported, any_size=False)
         return exported
@@ -107,10 +116,14 @@ class Recipe:
         )
 
     def _all_sources(self) -> dict[str, Source]:
+        space, chosen = self._workspace, partial(sources.chosen_backgrounds, self._workspace)
         return (
             self._first_sources()
             | self._source("missed faces", self.missed_faces, partial(sources.real_face, self._cascade))
-            | self._source("mistakes", self.mistakes, partial(sources.chosen_backgrounds, self._workspace))
+            | self._source("mistakes in scenes", lambda: self.mistakes("scenes", self._scenes, math.inf), chosen)
+            | self._source(
+                "mistakes in people", lambda: self.mistakes("people", space.pictures("people"), _SURELY_NO_FACE), chosen
+            )
         )
 
     def missed_faces(self) -> list[faces.Face]:
@@ -122,16 +135,15 @@ class Recipe:
             if not disagreement < faces.MAX_DISAGREEMENT
         ]
         rng = np.random.default_rng(space.entropy("missed faces"))
-        labels = kept(space.work / "labels" / "missed.npz", lambda: review.label_missed(self._drafted(), paths, rng))
+        labels = kept(
+            space.work / "labels" / "missed.npz", lambda: review.label_missed(self._draft_network(), paths, rng)
+        )
         return faces.trusted(paths, labels)
 
-    def mistakes(self) -> list[tuple[Path, Points]]:
+    def mistakes(self, name: str, paths: list[Path], below: float) -> list[tuple[Path, Points]]:
         def find() -> Arrays:
-            network, rng = self._drafted(), np.random.default_rng(self._workspace.entropy("mistakes"))
-            return {scene.stem: review.mistakes(network, self._cascade, scene, rng) for scene in self._scenes}
+            network, detector = self._draft_network(), self._draft_detector()
+            return {path.stem: review.mistakes(network, detector, path, below) for path in paths}
 
-        found = kept(self._workspace.work / "labels" / "mistakes.npz", find)
-        return [(scene, found[scene.stem]) for scene in self._scenes]
-
-    def _drafted(self) -> LandmarkNetwork:
-        return LandmarkNetwork(self.draft().read_bytes())
+        found = kept(self._workspace.work / "labels" / f"mistakes-{name}.npz", find)
+        return [(path, found[path.stem]) for path in paths]

@@ -1,24 +1,24 @@
 """What a draft of the network adds to its own training: labels for faces that the teacher missed, and its mistakes."""
 
-import cmath
-import itertools
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from mien import datasets
 from mien.arrays import Floats, Pixels, Points
-from mien.detection.cascade import Cascade
+from mien.detection.detector import Detector
 from mien.geometry.crop import Crop
 from mien.tracking.network import LandmarkNetwork, Reading
 from mien.training import teacher
-from mien.training.network import chips, sources
+from mien.training.network import sources
 from mien.training.storage import Arrays
 
 _PASSES = 3
-_SUSPICIOUS = 0.05  # A face score on a face-free scene from which the crop is worth training on.
-_STARTS = 50  # per scene
-_MISTAKES = 12  # per scene, at most
+_SHRINKAGES = (1, 0.75, 1.2)  # Each lays the detector's windows differently.
+_STARTS = 24  # per picture and shrinkage
+_MISTAKES = 26  # per picture, at most
+_SMALLEST = 16  # pixels
 
 
 def settle(network: LandmarkNetwork, picture: Pixels, crop: Crop) -> list[tuple[Crop, Reading]]:
@@ -41,12 +41,15 @@ def label_missed(network: LandmarkNetwork, paths: list[Path], rng: np.random.Gen
     return teacher.as_rows([student.label(datasets.read(path), rng) for path in paths])
 
 
-def mistakes(network: LandmarkNetwork, cascade: Cascade, scene: Path, rng: np.random.Generator) -> Points:
-    """Crops of a face-free scene that the network, left to re-crop as a tracker does, half takes for a face."""
-    picture = datasets.read(scene)
-    anywhere = (chips.random_crop(picture, rng) for _ in itertools.count())
-    turned = (crop._replace(side=crop.side * cmath.rect(1, rng.normal(0, 0.6))) for crop in anywhere)
-    starts = itertools.islice(itertools.chain(sources.candidates(cascade, picture)[: _STARTS // 2], turned), _STARTS)
-    worst = [max(settle(network, picture, start), key=lambda step: step[1].face) for start in starts]
-    found = [crop for crop, reading in sorted(worst, key=lambda step: -step[1].face) if reading.face > _SUSPICIOUS]
-    return np.array(found[:_MISTAKES], complex).reshape(-1, 2)
+def mistakes(network: LandmarkNetwork, detector: Detector, path: Path, below: float) -> Points:
+    """Crops that the drafts half take for a face when left to re-crop, as a tracker does, but score `below` this."""
+    picture, found = datasets.read(path), []
+    for shrinkage in _SHRINKAGES:
+        shrunk = np.asarray(cv2.resize(picture, None, fx=1 / shrinkage, fy=1 / shrinkage), np.uint8)
+        for start in sources.candidates(detector, shrunk)[:_STARTS]:
+            steps = settle(network, picture, start.reduced(1 / shrinkage))
+            crop, reading = max(steps, key=lambda step: step[1].face)
+            if reading.face < below and crop.size > _SMALLEST:
+                found.append((reading.face, crop))
+    worst_first = [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
+    return np.array(worst_first[:_MISTAKES], complex).reshape(-1, 2)

@@ -15,6 +15,7 @@ from mien import datasets
 from mien.arrays import Pixels, Points
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import CascadeDetector
+from mien.detection.detector import Detector
 from mien.detection.search import all_tiles
 from mien.detection.tiling import Pyramid
 from mien.geometry.crop import Box, Crop
@@ -77,13 +78,14 @@ def random_backgrounds(workspace: Workspace, path: Path) -> list[Chip]:
     return [chips.background_chip(picture, chips.random_crop(picture, rng), rng) for _ in range(_RANDOM_CROPS)]
 
 
-def candidates(cascade: Cascade, picture: Pixels) -> list[Crop]:
-    detector = CascadeDetector(cascade)
+def candidates(detector: Detector, picture: Pixels) -> list[Crop]:
     return detector.candidates(Pyramid(picture), all_tiles(detector, Box(0, 0, *picture.shape[::-1])))
 
 
 def false_alarms(workspace: Workspace, cascade: Cascade, scene: Path) -> list[Chip]:
-    return chosen_backgrounds(workspace, (scene, np.array(candidates(cascade, datasets.read(scene))[:_FALSE_ALARMS])))
+    return chosen_backgrounds(
+        workspace, (scene, np.array(candidates(CascadeDetector(cascade), datasets.read(scene))[:_FALSE_ALARMS]))
+    )
 
 
 def chosen_backgrounds(workspace: Workspace, crops_in_scene: tuple[Path, Points]) -> list[Chip]:

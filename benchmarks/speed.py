@@ -1,0 +1,72 @@
+"""CPU per JPEG frame, from bytes to result, with MediaPipe beside us in the same run. Use an idle machine."""
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import rich
+import typer
+from clips import FRAME_SECONDS, jpeg_frames
+from rich.table import Table
+
+import mien
+from mien.peer.process import MediaPipe
+
+# The systems take turns, so that a slow spell of the machine slows them all.
+TURN_FRAMES = 30
+CASES = [
+    ("tracked, 640x480", "webcam.mp4", 640, 480),
+    ("tracked, 640x480", "conversation.mp4", 640, 480),
+    ("tracked, 640x480", "expressions.mp4", 640, 480),
+    ("tracked, 1920x1080", "expressions.mp4", 1920, 1080),
+    ("empty, 640x480", "no-face.mp4", 640, 480),
+]
+
+
+def our_timer():
+    session = mien.Session()
+
+    def seconds(frame, t):
+        started = time.process_time()
+        session.update(frame, t)
+        return time.process_time() - started
+
+    return seconds
+
+
+def peer_timer(mediapipe):
+    return lambda frame, t: mediapipe.ask(frame, t).cpu_seconds
+
+
+def milliseconds_per_frame(frames, timers):
+    """The first turn warms up and finds the face, and is not counted."""
+    totals = [0.0] * len(timers)
+    for start in range(0, len(frames), TURN_FRAMES):
+        for index, timer in enumerate(timers):
+            spent = sum(timer(frames[i], i * FRAME_SECONDS) for i in range(start, start + TURN_FRAMES))
+            totals[index] += spent if start else 0
+    return [1000 * total / (len(frames) - TURN_FRAMES) for total in totals]
+
+
+def main(
+    mediapipe_python: Annotated[Path, typer.Option()], data: Path = Path("../shared/data"), turns: int = 16
+) -> None:
+    cv2.setNumThreads(1)
+    table = Table("frames", "video", "Mien, ms", "Face Landmarker", "ratio", "FaceMesh", "ratio")
+    for name, video, width, height in CASES:
+        frames = jpeg_frames(data / "video" / video, width, height, turns * TURN_FRAMES)
+        with contextlib.ExitStack() as stack:
+            peers = [
+                stack.enter_context(MediaPipe(mediapipe_python, data / "peers", mode)) for mode in ("video", "facemesh")
+            ]
+            ours, *theirs = milliseconds_per_frame(frames, [our_timer(), *map(peer_timer, peers)])
+        table.add_row(
+            name, video, f"{ours:.2f}", *(cell for peer in theirs for cell in (f"{peer:.2f}", f"{ours / peer:.3f}"))
+        )
+    rich.print(table)
+
+
+if __name__ == "__main__":
+    typer.run(main)
