@@ -19,6 +19,7 @@ from mien.training.network.occluders import Occluder, random_occluder
 from mien.training.storage import Arrays
 
 _LATTICE = 48  # Smooth fields are computed at this many points a side.
+_LEAST_SHOWING = 0.25  # of the brows, eyes and mouth, for a face to count as one
 Record = TypeVar("Record", Warp, Occluder)
 
 
@@ -117,6 +118,8 @@ class Batches:
         in_face = _twins(warp).source(where / _twice(stretch)) * _twice(signs[..., :2])
         in_chip = _twice(chip["crop"][:, :1]) + times(in_face, _twice(chip["crop"][:, 1:]))
         pictures = self._composed(chip["pixels"], in_chip, where, occluder, pairs)
+        visibility = (self._regions @ seen)[..., 0]
+        shows = visibility.mean(1) > _LEAST_SHOWING
         return Batch(
             crops=camera.recorded(pictures, each),
             points=times(points - centre, inverse(side)),
@@ -124,9 +127,9 @@ class Batches:
             centre=centre,
             side=side,
             is_background=_twice(~is_face),
-            is_face=_twice(is_face & (quality > 0)).float(),
-            trust=_twice(chip["trust"] * quality),
-            visibility=(self._regions @ seen)[..., 0],
+            is_face=(_twice(is_face & (quality > 0)) & shows).float(),
+            trust=_twice(chip["trust"] * quality) * shows,
+            visibility=visibility,
         )
 
     def _composed(self, pixels: Tensor, in_chip: Tensor, where: Tensor, occluder: Occluder, pairs: Dice) -> Tensor:

@@ -48,13 +48,17 @@ def random_occluder(points: Tensor, dice: Dice) -> Occluder:
     mouth = mouth + torch.cat([dice.normal(0.05, 1, 1), dice.uniform(-0.03, 0.12, 1, 1)], dim=-1)
     angle = by_kind(dice.uniform(0, 6.3, 1, 1), dice.normal(0.25, 1, 1), dice.normal(0.08, 1, 1))[..., 0]
     wide = dice.uniform(0.25, 0.5, 1, 1)
+    over_all = over_mouth & dice.chance(0.25, 1, 1)
+    mouth = torch.where(over_all, (mouth + eyes) / 2, mouth)
     skin_like = dice.chance(0.45, 1, 1)
     return Occluder(
         centre=by_kind(dice.uniform(-0.5, 0.5, 1, 2), mouth, eyes + dice.normal(0.03, 1, 2)),
         direction=polar(torch.ones_like(angle), angle),
         radii=by_kind(
             torch.cat([dice.uniform(0.08, 0.45, 1, 1), dice.uniform(0.02, 0.22, 1, 1)], dim=-1),
-            torch.cat([wide, dice.uniform(0.14, 0.3, 1, 1)], dim=-1),
+            torch.where(
+                over_all, dice.uniform(0.38, 0.6, 1, 2), torch.cat([wide, dice.uniform(0.14, 0.3, 1, 1)], dim=-1)
+            ),
             torch.cat([wide, dice.uniform(0.06, 0.13, 1, 1)], dim=-1),
         ),
         waves=dice.uniform(0, 7, 1, 2),
