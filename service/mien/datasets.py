@@ -15,25 +15,41 @@ from mien.errors import MienError
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".pgm"}
 
 
+def _archives(data: Path, name: str) -> list[Path]:
+    return sorted(path for path in data.glob("*.zip") if re.fullmatch(rf"{name}(-\d+)?", path.stem))
+
+
+def exists(data: Path, name: str) -> bool:
+    return (data / name).is_dir() or bool(_archives(data, name))
+
+
 def folder(data: Path, name: str, cache: Path) -> Path:
     """`data/name`, or else the folder that `name.zip` or `name-1.zip`, `name-2.zip`... make under `cache`."""
     if (data / name).is_dir():
         return data / name
-    archives = sorted(path for path in data.glob("*.zip") if re.fullmatch(rf"{name}(-\d+)?", path.stem))
+    archives = _archives(data, name)
     if not archives:
         raise MienError("missing_input", f"{data} has neither a folder {name} nor {name}.zip")
     if not (cache / name).is_dir():
         unfinished = cache / f"{name}.partial"
         for archive in archives:
-            with zipfile.ZipFile(archive) as opened:
-                opened.extractall(unfinished)
+            try:
+                with zipfile.ZipFile(archive) as opened:
+                    opened.extractall(unfinished)
+            except zipfile.BadZipFile as error:
+                raise MienError("missing_input", f"cannot unpack {archive}: {error}") from None
+        if not (unfinished / name).is_dir():
+            raise MienError("missing_input", f"{archives[0]} does not hold a folder {name}")
         (unfinished / name).rename(cache / name)
         shutil.rmtree(unfinished)
     return cache / name
 
 
 def pictures(root: Path) -> list[Path]:
-    return sorted(path for path in root.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    found = sorted(path for path in root.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    if not found:
+        raise MienError("missing_input", f"{root} holds no pictures")
+    return found
 
 
 def read(path: Path, *, colour: bool = False) -> Pixels:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mien import datasets
 from mien.arrays import Points
+from mien.errors import MienError
 from mien.evaluation.systems import Figures, System, percent
 from mien.geometry import landmarks as lm
 
@@ -32,6 +33,8 @@ def landmark_error(root: Path, systems: dict[str, System]) -> Figures:
             errors[name].append(
                 min(each, key=lambda error: error[lm.INNER_51].mean(), default=np.full(len(truth), np.inf))
             )
+    if not subsets:
+        raise MienError("missing_input", f"no picture in {root} has a .pts file beside it")
     inner = {name: np.array(rows)[:, lm.INNER_51].mean(axis=1) for name, rows in errors.items()}
     by_all = np.all([error < _FOUND for error in inner.values()], axis=0)
     figures = {

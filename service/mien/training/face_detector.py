@@ -10,6 +10,7 @@ from mien import datasets
 from mien.arrays import Pixels
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import FACE_WINDOW
+from mien.errors import MienError
 from mien.geometry.crop import Crop, halved, resample
 from mien.geometry.pose import Pose
 from mien.training import nesting
@@ -17,12 +18,18 @@ from mien.training.faces import Face, labelled_faces
 from mien.training.workspace import Workspace
 
 WINDOW = 24
+_LEAST_FACES = 50  # A tenth of them sets the thresholds.
 _ROLL = 0.16  # radians, the standard deviation: the scan's turned tiles cover the rest
 
 
 def train(workspace: Workspace) -> Cascade:
     rng = np.random.default_rng(workspace.entropy("positives"))
     faces = labelled_faces(workspace, "pointing04") + labelled_faces(workspace, "fairface")
+    if len(faces) < _LEAST_FACES:
+        raise MienError(
+            "missing_input",
+            f"the teacher labelled {len(faces)} faces and the cascade needs {_LEAST_FACES}: add pictures or --share",
+        )
     training, evaluation = (
         np.array(
             [patch for i, face in enumerate(faces) if (i % 10 == 0) == held_out for patch in _positives(face, rng)]

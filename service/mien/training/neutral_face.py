@@ -5,6 +5,7 @@ import numpy as np
 from mien import datasets
 from mien.actions.measures import distances
 from mien.actions.neutral import NeutralFace, changes, view_terms
+from mien.errors import MienError
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
 from mien.tracking.network import LandmarkNetwork
@@ -13,6 +14,7 @@ from mien.training.workspace import Workspace
 
 _CLOSED_LIPS = 0.04  # the gap, in eye distances
 _STEEPEST_YAW = 60
+_LEAST_FACES = 20  # more than the fit has terms
 _STANDARD_DEVIATIONS_PER_MEDIAN_ERROR = 1.4826
 _LEAST_SPREAD = 0.02  # The faces were chosen for shut lips, but some people rest with them apart.
 
@@ -26,6 +28,12 @@ def train(workspace: Workspace, network: LandmarkNetwork) -> NeutralFace:
         if reading.face > 0.5 and seen[-1] < _CLOSED_LIPS and abs(pose.yaw) < _STEEPEST_YAW:
             terms.append(view_terms(pose))
             measured.append(seen)
+    if len(terms) < _LEAST_FACES:
+        raise MienError(
+            "bad_model",
+            f"the landmark network finds {len(terms)} faces with closed lips and the resting face needs "
+            f"{_LEAST_FACES}: train with more --samples or a larger --share",
+        )
     # Least absolute errors, by reweighting: closed-lip smiles and frowns remain among the faces.
     design, targets = np.array(terms), np.array(measured).T
     coefficients = []

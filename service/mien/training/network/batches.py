@@ -146,7 +146,7 @@ class Batches:
         skin = _twice(pixels[:, 64:128, 64:128].float().mean((1, 2)) / 255)[:, None, None, None]
         thing = other.lerp(skin * tone, occluder.plainness[..., None])
         lit = front.lerp(backdrop, beyond).lerp(thing, cover) * light
-        twins = camera.exposed(lit.unflatten(0, (-1, 2))[:, :, 0], pairs).flatten(0, 1)[:, None]
+        twins = camera.exposed(torch.unflatten(lit, 0, (-1, 2))[:, :, 0], pairs).flatten(0, 1)[:, None]
         return camera.blurred(twins, Dice(len(twins), pairs.generator))
 
 

@@ -50,7 +50,7 @@ def in_plane(direction: Tensor) -> Tensor:
 
 
 def resized(maps: Tensor, side: int) -> Tensor:
-    """Bilinear, corner to corner, as two matrix products: on a GPU, ten times as fast as `interpolate` on small maps."""
+    """Bilinear, corner to corner, as matrix products: on a GPU, ten times as fast as `interpolate` on small maps."""
     known = torch.arange(maps.shape[-1], device=maps.device)
     weights = (1 - (torch.linspace(0, maps.shape[-1] - 1, side, device=maps.device)[:, None] - known).abs()).clamp(
         min=0

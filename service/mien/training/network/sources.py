@@ -1,6 +1,7 @@
 """What the network learns from: real faces, rendered heads, and crops without a face."""
 
 import itertools
+import logging
 import multiprocessing
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -29,6 +30,8 @@ from mien.training.storage import Arrays, kept
 from mien.training.teacher import summon
 from mien.training.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 Item = TypeVar("Item")
 
 _RENDERS_PER_HEAD = 600
@@ -54,6 +57,9 @@ def head_anchors(workspace: Workspace) -> dict[Path, Anchors]:
         with summon(workspace.mediapipe_python, workspace.peers) as teacher:
             return find_anchors(Head(path), teacher, np.random.default_rng(workspace.entropy(path.stem)))._asdict()
 
+    if not datasets.exists(workspace.data, "heads"):
+        log.warning("%s has no heads: going on without rendered ones, so expect worse profiles", workspace.data)
+        return {}
     paths = head_files(workspace.folder("heads"))[:: round(1 / workspace.share)]
     return {path: Anchors(**kept(workspace.work / "labels" / path.name, partial(compute, path))) for path in paths}
 
