@@ -1,0 +1,101 @@
+import dataclasses
+import zipfile
+
+import numpy as np
+import pytest
+
+from mien import artifacts, datasets
+from mien.errors import MienError
+from mien.training import face_detector, storage
+from mien.training.network import sources
+from mien.training.publish import publish
+from mien.training.teacher import as_rows
+from mien.training.workspace import Workspace
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "data").mkdir()
+    return Workspace(*(tmp_path / name for name in ("data", "peers", "python", "work", "models")), seed=7)
+
+
+def archive(path, *members):
+    with zipfile.ZipFile(path, "w") as opened:
+        for member in members:
+            opened.writestr(member, b"")
+
+
+def test_published_models_have_a_card_and_are_checked_against_the_manifest(workspace):
+    publish(workspace, artifacts.PROPOSALS, b"first")
+    publish(workspace, artifacts.CASCADE, b"cascade", layers=3, features=1234)
+    publish(workspace, artifacts.PROPOSALS, b"second")
+
+    assert artifacts.read(workspace.models, artifacts.PROPOSALS) == b"second"
+    assert artifacts.read(workspace.models, artifacts.CASCADE) == b"cascade"
+    listed = artifacts.read_manifest(workspace.models)["files"][artifacts.CASCADE]
+    assert listed.items() >= {"seed": 7, "bytes": 7, "layers": 3}.items()
+    assert "3 layers, 1,234 features" in (workspace.models / "face-cascade.md").read_text("utf-8")
+
+    (workspace.models / artifacts.CASCADE).write_bytes(b"altered")
+    with pytest.raises(MienError, match="checksum"):
+        artifacts.read(workspace.models, artifacts.CASCADE)
+
+
+@pytest.mark.parametrize("change", [{"seed": 8}, {"share": 0.5}, {"samples": 1000}])
+def test_a_work_folder_serves_one_run_only(workspace, change):
+    workspace.claim()
+    dataclasses.replace(workspace, workers=9).claim()
+    with pytest.raises(MienError, match=f"--{next(iter(change))}"):
+        dataclasses.replace(workspace, **change).claim()
+
+
+def test_finished_work_is_kept_and_half_written_work_is_not(tmp_path):
+    path = tmp_path / "result.npz"
+    with pytest.raises(KeyboardInterrupt), storage.replacing(path) as unfinished:
+        unfinished.write_bytes(b"half")
+        raise KeyboardInterrupt
+    assert storage.kept(path, lambda: {"value": np.array(1)}) == {"value": 1}
+    assert storage.kept(path, lambda: {"value": np.array(2)}) == {"value": 1}
+
+
+def test_numbered_archives_make_one_folder(workspace):
+    archive(workspace.data / "fairface-1.zip", "fairface/a.jpg", "fairface/labels.csv")
+    archive(workspace.data / "fairface-2.zip", "fairface/b.PNG")
+    archive(workspace.data / "fairface-val.zip", "fairface/c.jpg")
+    assert [path.name for path in workspace.pictures("fairface")] == ["a.jpg", "b.PNG"]
+
+
+@pytest.mark.parametrize(
+    ("prepare", "complaint"),
+    [
+        (lambda data: None, "neither a folder"),
+        (lambda data: (data / "people").mkdir(), "no pictures"),
+        (lambda data: (data / "people.zip").write_bytes(b"cut short"), "cannot unpack"),
+        (lambda data: archive(data / "people.zip", "a.jpg"), "does not hold a folder people"),
+    ],
+)
+def test_an_unusable_set_is_named(workspace, prepare, complaint):
+    prepare(workspace.data)
+    with pytest.raises(MienError, match=complaint):
+        workspace.pictures("people")
+
+
+def test_scenes_for_counting_false_faces_are_not_trained_on(tmp_path):
+    for index in range(10):
+        (tmp_path / f"{index}.jpg").touch()
+    training, held_out = datasets.scenes(tmp_path), datasets.scenes(tmp_path, held_out=True)
+    assert len(held_out) == 2
+    assert sorted(training + held_out) == datasets.pictures(tmp_path)
+
+
+def test_too_few_labelled_faces_are_an_error_that_says_so(workspace):
+    for name in ("fairface", "pointing04"):
+        archive(workspace.data / f"{name}.zip", f"{name}/a.jpg")
+        storage.save_arrays(workspace.work / "labels" / f"{name}-000000.npz", as_rows([None]))
+    with pytest.raises(MienError, match="labelled 0 faces"):
+        face_detector.train(workspace)
+
+
+def test_without_heads_training_says_so_and_renders_none(workspace, caplog):
+    assert sources.head_anchors(workspace) == {}
+    assert "without rendered" in caplog.text
