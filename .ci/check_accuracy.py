@@ -1,0 +1,52 @@
+"""Fails if the report of `mien evaluate --json`, with MediaPipe beside us, misses a target.
+
+Usage: check_accuracy.py REPORT.json
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from mien.evaluation.systems import OURS, PEER, Figures
+
+_FAIRFACE_GROUPS = (
+    "Black",
+    "East Asian",
+    "Indian",
+    "Latino_Hispanic",
+    "Middle Eastern",
+    "Southeast Asian",
+    "White",
+)
+_VIDEOS_OF_A_FACE = ("webcam.mp4", "conversation.mp4", "speaker-01.mpg", *(f"speaker-{n:02}.mp4" for n in range(2, 9)))
+
+
+def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float]]:
+    """Each set and figure, with the least and the most that it may be."""
+    landmarks, pose = "inner-51 error, %", "pose error there, degrees"
+    yield "300w", "found, %", 98, 100
+    yield "300w", landmarks, 0, report["300w"][landmarks][PEER]
+    yield "aflw2000", "found within 45 degrees of yaw, %", 95, 100
+    yield "aflw2000", pose, 0, 1.15 * report["aflw2000"][pose][PEER]
+    for group in _FAIRFACE_GROUPS:
+        found = f"found, {group}, %"
+        yield "fairface-val", found, report["fairface-val"][found][PEER] - 6, 100
+    yield "scenes", "scenes with a face, %", 0, 2
+    for video in _VIDEOS_OF_A_FACE:
+        yield "videos", f"{video}: frames with a face, %", 95, 100
+    yield "videos", "no-face.mp4: frames with a face, %", 0, 0
+
+
+def main(path: str) -> int:
+    report, misses = json.loads(Path(path).read_bytes()), 0
+    for name, figure, least, most in targets(report):
+        ours = report[name][figure][OURS]
+        met = least <= ours <= most  # False for NaN too.
+        misses += not met
+        print(f"{'ok  ' if met else 'MISS'} {name}: {figure}: {ours:.4g} (from {least:.4g} to {most:.4g})")
+    return 1 if misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
