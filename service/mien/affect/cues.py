@@ -24,11 +24,11 @@ CUES = (
     # Longer than the swing of a shake.
     Cue("turn", ("AU51",), 0.5, "left"),
     Cue("turn", ("AU52",), 0.5, "right"),
-    Cue("lip_pull", ("AU12",), 0.2),
+    Cue("lip_pull", ("AU12",), 0.3),  # longer than a spoken "ee"
     Cue("lip_pucker", ("AU18",), 0.3),  # longer than a spoken "oo"
     Cue("mouth_open", ("AU27",), 0.15),
-    Cue("brow_raise", ("AU01", "AU02"), 0.1),
-    Cue("brow_drop", ("AU04",), 0.3),  # longer than a blink, which pulls the brows down a little
+    Cue("brow_raise", ("AU01", "AU02"), 0.2),  # longer than a blink, which draws the eyes' corners from the brows
+    Cue("brow_drop", ("AU04",), 0.3),
 )
 
 

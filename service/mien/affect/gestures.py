@@ -4,12 +4,15 @@ import cmath
 import math
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 from mien.geometry.pose import Pose
 
 STROKE_DEGREES = 3.0  # at the default sensitivity
-_STROKE_SECONDS = 0.6  # from one stroke to the next, at most
-_DOMINANCE = 1.3  # A gesture travels this many times as far along its own axis as across it.
+_STROKE_SECONDS = 0.65  # from one stroke to the next, at most
+_LINGERING = 0.15  # of a stroke. A head this near to its extreme has not left it yet.
+# A stroke, and the whole gesture, travel this many times as far along their own axis as across it.
+_STRAIGHT, _NARROW = 1.3, 1.6
 
 
 class Stage(IntEnum):
@@ -36,9 +39,9 @@ _NEXT = {
 }
 
 
-@dataclass(slots=True)
-class Extreme:
+class Extreme(NamedTuple):
     along: float = 0.0
+    # Where the head was across the axis when it left the extreme, and when that was.
     across: float = 0.0
     t: float = -math.inf
 
@@ -47,12 +50,16 @@ class Extreme:
 class Machine:
     stage: Stage = Stage.IDLE
     direction: int = 0  # of the stroke under way
-    # The highest and lowest points since the last stroke began; while idle, the recent ones.
-    high: Extreme = field(default_factory=Extreme)
-    low: Extreme = field(default_factory=Extreme)
+    # The highest and lowest points since the last stroke was recognised; while idle, the recent ones.
+    high: Extreme = field(default=Extreme())
+    low: Extreme = field(default=Extreme())
     stroke_at: float = 0.0
+    stroke_from: float = 0.0
+    # Of the whole gesture: its longest stroke, and its reach across the axis.
     start: float = 0.0
     amplitude: float = 0.0
+    least_across: float = 0.0
+    most_across: float = 0.0
 
     @property
     def active(self) -> bool:
@@ -60,29 +67,42 @@ class Machine:
 
     def update(self, along: float, across: float, t: float, least_stroke: float) -> bool:
         """Whether this sample completes a gesture."""
-        here = Extreme(along, across, t)
-        if self.stage and t - self.stroke_at > _STROKE_SECONDS:
-            self.stage, self.direction = Stage.IDLE, 0
-        if along >= self.high.along or (not self.stage and t - self.high.t > _STROKE_SECONDS):
-            self.high = here
-        if along <= self.low.along or (not self.stage and t - self.low.t > _STROKE_SECONDS):
-            self.low = here
-        for direction, origin in ((1, self.low), (-1, self.high)):
-            if direction != self.direction and (travel := (along - origin.along) * direction) >= least_stroke:
-                return self._stroke(direction, origin, here, straight=travel > _DOMINANCE * abs(across - origin.across))
+        if self.stage:
+            self.least_across, self.most_across = min(self.least_across, across), max(self.most_across, across)
+            if t - self.stroke_at > _STROKE_SECONDS:
+                self.stage, self.direction = Stage.IDLE, 0
+        self.high = self._follow(self.high, along - self.high.along, along, across, t, least_stroke)
+        self.low = self._follow(self.low, self.low.along - along, along, across, t, least_stroke)
+        if self.direction != 1 and along - self.low.along >= least_stroke:
+            return self._stroke(1, self.low, Extreme(along, across, t))
+        if self.direction != -1 and self.high.along - along >= least_stroke:
+            return self._stroke(-1, self.high, Extreme(along, across, t))
         return False
 
-    def _stroke(self, direction: int, origin: Extreme, here: Extreme, straight: bool) -> bool:
-        if not self.stage:
+    def _follow(self, extreme: Extreme, beyond: float, along: float, across: float, t: float, least: float) -> Extreme:
+        if beyond >= 0 or (not self.stage and t - extreme.t > _STROKE_SECONDS):
+            return Extreme(along, across, t)
+        return Extreme(extreme.along, across, t) if beyond > -_LINGERING * least else extreme
+
+    def _stroke(self, direction: int, origin: Extreme, here: Extreme) -> bool:
+        if self.stage:
+            self.amplitude = max(self.amplitude, abs(origin.along - self.stroke_from))
+        else:
             self.start, self.amplitude = origin.t, 0.0
-        self.amplitude = max(self.amplitude, self.high.along - self.low.along)
+            self.least_across, self.most_across = sorted((origin.across, here.across))
         self.high = self.low = here
-        self.stroke_at = here.t
-        if not straight:
+        self.direction, self.stroke_from = direction, origin.along
+        stage = _NEXT.get((self.stage, direction), Stage.GOING_ON)
+        recognised = stage in (Stage.THIRD_PLUS, Stage.THIRD_MINUS)
+        straight = abs(here.along - origin.along) > _STRAIGHT * abs(here.across - origin.across)
+        # Each stroke of a small circle is straight from end to end, so the whole must be narrow too.
+        if straight and (not recognised or self.amplitude > _NARROW * (self.most_across - self.least_across)):
+            self.stage, self.stroke_at = stage, here.t
+            return recognised
+        # One crooked stroke does not split a gesture in two, but it does not prolong it either.
+        if not self.active:
             self.stage, self.direction = Stage.IDLE, 0
-            return False
-        self.stage, self.direction = _NEXT.get((self.stage, direction), Stage.GOING_ON), direction
-        return self.stage in (Stage.THIRD_PLUS, Stage.THIRD_MINUS)
+        return False
 
 
 @dataclass(slots=True)

@@ -51,8 +51,11 @@ class Reader:
         return state
 
     def lose_sight(self, events: list[Event]) -> None:
-        """Ends every cue, so that an app is not left with a switch held down."""
+        """Ends every cue and the state, so that an app is not left with a switch held down."""
         for cue, switch in zip(CUES, self.switches, strict=True):
             if switch.on:
                 events.append(CueEvent("cue_end", self.face, cue.name, cue.side))
-        self.switches = [Switch() for _ in CUES]
+        previous = self.decision.label
+        self.switches, self.decision = [Switch() for _ in CUES], Decision()
+        if previous != self.decision.label:
+            events.append(StateEvent(self.face, self.decision.label, previous))

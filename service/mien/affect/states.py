@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mien.results import State
 
 _DWELL_SECONDS = 0.3
+_LAPSE_SECONDS = 1.0  # A state that has not held for this long ends, even if no other lasts long enough to follow it.
 
 
 class Rule(NamedTuple):
@@ -44,6 +45,7 @@ class Decision:
     rule: int = _NEUTRAL
     challenger: int = _NEUTRAL
     challenged_at: float = 0.0
+    held_at: float = 0.0
 
     @property
     def label(self) -> str:
@@ -52,10 +54,13 @@ class Decision:
     def update(self, cues: Mapping[str, float], t: float, confidence: float, patient: bool) -> State:
         """`cues` are those that are on, with their evidence. Unless `patient`, there is no dwell time."""
         holding = _first_that_holds(cues)
-        if holding != self.challenger:
+        label = RULES[holding].label
+        if label != RULES[self.challenger].label:
             self.challenger, self.challenged_at = holding, t
-        if not patient or t - self.challenged_at >= RULES[holding].dwell:
-            self.rule = holding
+        if not patient or label == self.label or t - self.challenged_at >= RULES[holding].dwell:
+            self.rule, self.held_at = holding, t
+        elif t - self.held_at > _LAPSE_SECONDS:
+            self.rule = _NEUTRAL
         rule = RULES[self.rule]
         # A half where the weakest cue is at its threshold, or where the state is only waiting to be replaced.
         margin = min((1 - 0.5 ** cues.get(cue, 1) for cue in rule.needs), default=1 if holding == self.rule else 0.5)
