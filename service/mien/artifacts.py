@@ -61,10 +61,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(path.read_bytes())
         version = manifest["format_version"]
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise MienError("bad_model", f"cannot read {path}: {error}") from None
     if version != FORMAT_VERSION:
         raise MienError("bad_model", f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
+    files = manifest.get("files")
+    if not isinstance(files, dict) or not all(
+        isinstance(entry, dict) and "sha256" in entry for entry in files.values()
+    ):
+        raise MienError("bad_model", f"{path} does not list its files, each with a sha256")
     return manifest
 
 

@@ -21,7 +21,9 @@ from mien.session import ModelSource, Session
 # Containers only. FFmpeg would also open playlists, which name other files and addresses, and show text as a video.
 _FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe"
 _MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
-_UNSTAMPED_STEP = 0.001  # seconds after the last frame, for one whose own stamp is missing or not later
+_LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
+_RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
+_USUAL_RATE = 25
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,13 +59,49 @@ def read_video(path: Path | str) -> Iterator[VideoFrame]:
         if (stream := container.streams.best("video")) is None:
             raise MienError("bad_video", f"{path} has no video in it")
         assert isinstance(stream, av.VideoStream)
-        duration = container.duration / av.time_base if container.duration else math.inf
-        t, reformatter = -math.inf, VideoReformatter()
-        for frame in _decode(container, stream, path):
-            t = frame.time if frame.time is not None and frame.time > t else max(t, 0) + _UNSTAMPED_STEP
-            width = round(frame.width * (stream.sample_aspect_ratio or Fraction(1)))
-            check_size(width, frame.height)
-            yield VideoFrame(t, min(t / duration, 1), frame, width, reformatter)
+        if stream.codec_context is None:
+            raise MienError("bad_video", f"{path} is in a codec that cannot be decoded")
+        if stream.width and stream.height:  # Some containers tell the size only with the first frame.
+            _check_size(stream.width, stream.height, path)
+        length, reformatter, empty = _stated_length(container, stream) or math.inf, VideoReformatter(), True
+        for t, frame in _timed(_decode(container, stream, path), stream):
+            width, empty = round(frame.width * (stream.sample_aspect_ratio or Fraction(1))), False
+            _check_size(width, frame.height, path)
+            yield VideoFrame(t, min(t / length, 1), frame, width, reformatter)
+        if empty:
+            raise MienError("bad_video", f"{path} has no frames")
+
+
+def _check_size(width: int, height: int, path: Path | str) -> None:
+    try:
+        check_size(width, height)
+    except MienError as error:
+        raise MienError(error.code, f"{path}: {error}") from None
+
+
+def _stated_length(container: InputContainer, stream: av.VideoStream) -> float:
+    # FFmpeg shortens an AVI's duration to fit what is left of the file, but not its count of frames.
+    if container.format.name == "avi" and stream.time_base:
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / av.time_base
+
+
+def _timed(frames: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Each frame's own time, mended where it would not rise."""
+    period = float(1 / (stream.guessed_rate or _USUAL_RATE))
+    # AVI stores only the times of decoding. Those of display, which FFmpeg guesses, come out of order.
+    by_decoding = stream.container.format.name == "avi"
+    t, offset = -math.inf, 0.0
+    for frame in frames:
+        stamp = frame.dts if by_decoding else frame.pts
+        if stamp is None or stream.time_base is None:
+            t = t + period if math.isfinite(t) else 0.0
+        else:
+            own = float(stamp * stream.time_base)
+            if own + offset < t - _RESTART:
+                offset = t + period - own
+            t = own + offset if own + offset > t else t + _LEAST_STEP
+        yield t, frame
 
 
 def _decode(container: InputContainer, stream: av.VideoStream, path: Path | str) -> Iterator[av.VideoFrame]:
@@ -80,7 +118,7 @@ def _decode(container: InputContainer, stream: av.VideoStream, path: Path | str)
                     damaged = True  # The frames after a bad packet are still worth having.
     except av.FFmpegError as error:
         raise MienError("broken_video", f"{path} breaks off at {reached:.2f} s: {error.strerror}") from None
-    stated = (container.duration or 0) / av.time_base
+    stated = _stated_length(container, stream)
     if reached < stated - _MISSING_END:
         raise MienError("broken_video", f"{path} breaks off at {reached:.2f} s of {stated:.2f} s")
     if damaged:

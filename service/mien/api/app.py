@@ -51,8 +51,11 @@ def create_app(settings: Settings) -> FastAPI:
     async def analyze_still(request: Request) -> Response:
         check_access(request.headers, settings)
         options = parse_options({"faces": "all", **request.query_params}).model_dump()
-        image = await read_image(request)
-        result = await asyncio.wrap_future(threads.submit(analyze, image, models=models, **options))
+        try:
+            image = await read_image(request)
+            result = await asyncio.wrap_future(threads.submit(analyze, image, models=models, **options))
+        except asyncio.CancelledError:  # How uvicorn ends a request that outlasts a shutdown's grace.
+            raise MienError("shutting_down", "the service is stopping; try again") from None
         return Response(result.to_json(), media_type="application/json")
 
     @app.websocket("/v1/stream")

@@ -13,6 +13,7 @@ _STATUS = {
     "forbidden_host": HTTPStatus.FORBIDDEN,
     "forbidden_origin": HTTPStatus.FORBIDDEN,
     "image_too_large": HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    "shutting_down": HTTPStatus.SERVICE_UNAVAILABLE,
 }
 
 

@@ -48,7 +48,8 @@ class Inbox:
 async def serve_stream(socket: WebSocket, settings: Settings, models: Models, threads: Executor) -> None:
     # Browsers hide why a handshake failed, so even a refused stream is accepted and told.
     await socket.accept()
-    with contextlib.suppress(WebSocketDisconnect):
+    # At a shutdown, uvicorn cancels the stream of a client that has stopped reading.
+    with contextlib.suppress(WebSocketDisconnect, asyncio.CancelledError):
         try:
             check_access(socket.headers, settings)
             options = dict(socket.query_params)

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
 
 from mien.errors import MienError
 from mien.frames.header import MAX_BYTES, check_length
@@ -17,9 +18,12 @@ class _InMemoryParser(MultiPartParser):
 async def _limited(request: Request) -> AsyncGenerator[bytes, None]:
     check_length(int(request.headers.get("content-length", 0)))
     received = 0
-    async for chunk in request.stream():
-        check_length(received := received + len(chunk))
-        yield chunk
+    try:
+        async for chunk in request.stream():
+            check_length(received := received + len(chunk))
+            yield chunk
+    except ClientDisconnect:
+        raise MienError("bad_request", "the body is cut off") from None
 
 
 async def read_image(request: Request) -> bytes:

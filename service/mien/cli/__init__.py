@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 import cv2
 import typer
@@ -22,6 +23,7 @@ for command in (serve.serve, analyze.analyze, train.train, evaluate.evaluate):
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("mien").setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", module="PIL")  # A header that it warns about gets an error of our own.
     cv2.setNumThreads(1)  # Its pool costs more than it saves on pictures this small.
     try:
         app()

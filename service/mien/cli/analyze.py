@@ -18,6 +18,7 @@ from mien.errors import MienError
 from mien.export.drawing import draw
 from mien.export.jsonl import json_line
 from mien.export.movie import Movie
+from mien.frames.frame import in_colour
 from mien.frames.header import check_length
 from mien.options import Options, parse_options
 from mien.video import read_video
@@ -83,14 +84,15 @@ class _Job:
     def image(self, path: Path) -> Iterator[float]:
         try:
             check_length(path.stat().st_size)
-            result = session.analyze(path.read_bytes(), models=self.models, **self.options.model_dump())
+            encoded = path.read_bytes()
+            result = session.analyze(encoded, models=self.models, **self.options.model_dump())
         except MienError as error:
             raise MienError(error.code, f"{path}: {error}") from None
         except OSError as error:
             raise MienError("bad_image", f"cannot read {path}: {error.strerror}") from None
         self.lines.write(json_line(result, path))
         if self.overlay:
-            cv2.imencode(self.overlay.suffix, draw(datasets.read(path, colour=True), result))[1].tofile(self.overlay)
+            cv2.imencode(self.overlay.suffix, draw(in_colour(encoded), result))[1].tofile(self.overlay)
         yield 1
 
     def video(self, path: Path) -> Iterator[float]:

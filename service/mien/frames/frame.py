@@ -45,10 +45,23 @@ class Frame:
 
     def _decode(self, shrinkage: float) -> None:
         self.reduction = _reduction(self._header, shrinkage)
-        pixels = cv2.imdecode(np.frombuffer(self._encoded, np.uint8), _DECODE_FLAGS[self.reduction])
-        if pixels is None:
-            raise MienError("bad_image", "the image is cut off or damaged")
-        self.pixels = _eight_bits(pixels)
+        self.pixels = _decoded(self._encoded, _DECODE_FLAGS[self.reduction])
+
+
+def in_colour(encoded: bytes) -> Pixels:
+    """The BGR picture that a `Frame` of the same bytes shows in grey."""
+    read_header(encoded)
+    return _decoded(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+
+
+def _decoded(encoded: bytes, flags: int) -> Pixels:
+    try:
+        pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
+    except cv2.error:  # It raises for a side of over a million pixels, and returns None for other faults.
+        pixels = None
+    if pixels is None:
+        raise MienError("bad_image", "the image is cut off or damaged")
+    return _eight_bits(pixels)
 
 
 def _reduction(header: Header, shrinkage: float) -> int:

@@ -1,0 +1,134 @@
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+import mien
+from media import cut_in_half, noise, write_video
+from mien.frames import header
+from mien.video import read_video
+
+
+def times(path):
+    return [frame.t for frame in read_video(path)]
+
+
+def refusal(path):
+    with pytest.raises(mien.MienError) as caught:
+        next(read_video(path))
+    assert path.name in caught.value.detail
+    return caught.value.code
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_rotation_tag_is_applied_once(portrait, tmp_path, quarters, flipped):
+    stored = np.rot90(np.fliplr(portrait) if flipped else portrait, -quarters)
+    path = write_video(
+        tmp_path / "phone.MOV", [stored], prepare=lambda stream: stream.set_display_rotation(90 * quarters, flipped)
+    )
+    (frame,) = read_video(path)
+    assert cv2.absdiff(frame.colour(), portrait).mean() < 4
+    assert cv2.absdiff(frame.grey(), cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY)).mean() < 4
+
+
+def test_wide_pixels_are_made_square(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    (frame,) = read_video(write_video(tmp_path / "wide.mp4", noise(1), prepare=widen))
+    assert frame.grey().shape == (48, 96)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_each_frame_has_a_row_with_its_own_time_stamp_face_or_not(portrait, tmp_path, suffix):
+    stamps = [0, 33, 50, 150, 160, 700, 733, 1900]
+    pictures = [portrait] * 5 + [np.full_like(portrait, 128)] * 3
+    results = list(mien.analyze_video(write_video(tmp_path / f"uneven{suffix}", pictures, stamps)))
+    assert [result.t * 1000 for result in results] == pytest.approx(stamps)
+    assert [bool(result.faces) for result in results] == [True] * 5 + [False] * 3
+
+
+CONTAINERS = {
+    "h264.mp4": "libx264",
+    "h264.mkv": "libx264",
+    "h264.flv": "libx264",
+    "h264.avi": "libx264",
+    "mpeg4.avi": "mpeg4",
+    "vp8.webm": "libvpx",
+}
+WITHOUT_LENGTH = {"h264.ts": "libx264", "mpeg2.mpg": "mpeg2video", "wmv2.wmv": "wmv2"}
+
+
+@pytest.mark.parametrize(("name", "codec"), (CONTAINERS | WITHOUT_LENGTH).items())
+def test_a_steady_video_has_steady_times_in_every_container(portrait, tmp_path, name, codec):
+    # A slow pan, so that the encoder stores frames out of order.
+    path = write_video(tmp_path / name, [portrait[top : top + 96, 256:384] for top in range(30)], codec=codec)
+    assert np.diff(times(path)) == pytest.approx([0.04] * 29, abs=0.002)
+
+
+def test_time_goes_on_at_its_pace_where_two_recordings_are_joined(tmp_path):
+    path = write_video(tmp_path / "joined.ts", noise(50))
+    path.write_bytes(path.read_bytes() * 2)
+    assert np.diff(times(path)) == pytest.approx([0.04] * 99, abs=0.002)
+
+
+@pytest.mark.parametrize(("name", "codec"), CONTAINERS.items())
+def test_a_cut_off_video_gives_its_rows_and_then_says_so(tmp_path, name, codec):
+    path, rows = cut_in_half(write_video(tmp_path / name, noise(100), codec=codec)), []
+    with pytest.raises(mien.MienError, match=name) as caught:
+        rows.extend(mien.analyze_video(path))
+    assert caught.value.code == "broken_video"
+    assert 10 < len(rows) < 60
+
+
+def test_no_real_video_counts_as_broken_or_loses_a_frame(data):
+    paths = sorted((data / "video").iterdir())
+    assert paths
+    for path in paths:
+        with av.open(path) as container:
+            assert times(path) == [frame.time for frame in container.decode(video=0)], path.name
+
+
+@pytest.mark.parametrize("name", ["with a space.mp4", "entrée.MOV", "面接.mkv", "take:1.mp4", "100%d.mp4"])
+def test_any_file_name_works(tmp_path, monkeypatch, name):
+    write_video(tmp_path / name, noise(3))
+    monkeypatch.chdir(tmp_path)
+    assert len(times(name)) == 3
+
+
+NOT_VIDEOS = {
+    "list.m3u8": "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n",
+    "list.mp4": "ffconcat version 1.0\nfile real.ts\n",
+    "notes.txt": "Some notes on the study.\n" * 200,
+    "empty.mp4": "",
+}
+
+
+@pytest.mark.parametrize("name", NOT_VIDEOS)
+def test_playlists_and_text_are_refused(tmp_path, name):
+    write_video(tmp_path / "real.ts", noise(25))
+    (tmp_path / name).write_text(NOT_VIDEOS[name])
+    assert refusal(tmp_path / name) == "bad_video"
+
+
+def test_a_missing_file_is_named(tmp_path):
+    assert refusal(tmp_path / "nowhere.mp4") == "bad_video"
+
+
+def test_a_video_without_frames_is_refused(tmp_path):
+    (tmp_path / "bare.y4m").write_bytes(b"YUV4MPEG2 W64 H48 F25:1 Ip A1:1 C420\n")
+    assert refusal(tmp_path / "bare.y4m") == "bad_video"
+
+
+def test_an_unknown_codec_is_refused(tmp_path):
+    path = write_video(tmp_path / "odd.avi", noise(3), codec="mpeg4")
+    path.write_bytes(path.read_bytes().replace(b"FMP4", b"QQQQ"))
+    assert refusal(path) == "bad_video"
+
+
+def test_an_oversized_video_is_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(header, "MAX_PIXELS", 1000)
+    assert refusal(write_video(tmp_path / "huge.mp4", noise(1))) == "image_too_large"
