@@ -8,10 +8,10 @@ from typing import Annotated
 import cv2
 import rich
 import typer
-from clips import FRAME_SECONDS, jpeg_frames
 from rich.table import Table
 
 import mien
+from clips import FRAME_SECONDS, jpeg_frames
 from mien.peer.process import MediaPipe
 
 # The systems take turns, so that a slow spell of the machine slows them all.

@@ -32,7 +32,7 @@ def train(  # noqa: PLR0913 (one for each flag)
     models: Annotated[Path, typer.Option(help="Where the models go.")] = Path("models"),
     seed: Annotated[int, typer.Option(min=0)] = 0,
     share: Annotated[float, typer.Option(min=0.01, max=1, help="Use this share of the pictures, for a trial.")] = 1.0,
-    samples: Annotated[int, typer.Option(min=1000, help="Crops that the landmark network is shown.")] = 120_000_000,
+    samples: Annotated[int, typer.Option(min=1000, help="Crops that the landmark network is shown.")] = 80_000_000,
     workers: Annotated[int, typer.Option(min=1, help="Processes that label and render.")] = 2,
 ) -> None:
     """Train the models from public pictures. docs/training.md has the details."""

@@ -10,30 +10,20 @@ from mien import snapshots
 from mien.arrays import Pixels, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
-from mien.geometry.pose import Pose
 from mien.tracking import scene
+from mien.tracking.continuity import LastSeen
 from mien.tracking.finder import Finder, Progress
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
 
 GRACE_SECONDS = 2.0
-# A face that returns is the same if it is within this many sides of its place, and this factor of its size.
-_SAME_PLACE, _SAME_SIZE = 0.75, 1.5
-# No head gets further between two frames than this, in crop sides and in degrees: at once, and for each second.
-_LEAP, _SPEED = 0.1, 4
-_TURN_LEAP, _TURN_SPEED = 8, 300
-_MOVED = 0.03  # crop sides between two frames. A face that moves less than this has not been cut to.
 _SEARCH_INTERVAL = 0.1  # seconds, while every known face is in view
 
 
 @dataclass(slots=True)
 class Track(Generic[Memory]):
     memory: Memory
-    # When the face was last seen, and how it and the frame looked then.
-    seen_at: float = 0.0
-    crop: Crop = field(default=Crop(0j, 1 + 0j))
-    pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
-    layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    last: LastSeen = field(default_factory=LastSeen)
     smoother: Smoother = field(default_factory=Smoother)
 
 
@@ -47,8 +37,16 @@ class _Stream:
     t: float = -math.inf
     width: int = 0
     height: int = 0
+    resized_at: float = -math.inf
     next_id: int = 0
     search: Progress = field(default_factory=Progress)
+
+
+class _Now(NamedTuple):
+    frame: Frame
+    t: float
+    layout: Pixels
+    seen: dict[int, Sighting]
 
 
 class Identities(Generic[Memory]):
@@ -61,91 +59,97 @@ class Identities(Generic[Memory]):
         """How many times smaller the next frame may be decoded."""
         if len(self.tracks) < self._most:
             return 1
-        return min(self._tracker.shrinkage(track.crop) for track in self.tracks.values())
+        return min(self._tracker.shrinkage(track.last.crop) for track in self.tracks.values())
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
         """The faces in this frame, by id. A track that ends is gone from `tracks`."""
-        self.tracks = {key: track for key, track in self.tracks.items() if t - track.seen_at <= GRACE_SECONDS}
-        resized = self._follow_resolution(frame)
-        layout = scene.layout(frame)
-        seen: dict[int, Sighting] = {}
-        for key, track in list(self.tracks.items()):
-            unbroken = track.seen_at == self._stream.t and not resized
-            found = self._follow(track, frame, t, unbroken)
-            if not found or any(found[0].crop.overlaps(other.fit.crop) for other in seen.values()):
-                continue
-            moved = abs(found[0].crop.centre - track.crop.centre) + abs(found[0].crop.side - track.crop.side)
-            if not resized and moved > _MOVED * track.crop.size and scene.is_cut(track.layout, layout):
-                del self.tracks[key]
-                seen |= self._admit(found, frame, t, layout, seen)
-            else:
-                continuous = unbroken and _could_move(track, found[0], t - track.seen_at)
-                seen[key] = self._see(track, found, t, layout, continuous)
-        if len(seen) < self._most and self._search_is_due(seen, t):
-            taken = [sighting.fit.crop for sighting in seen.values()]
+        now = _Now(frame, t, scene.layout(frame), {})
+        self.tracks = {key: track for key, track in self.tracks.items() if t - track.last.t <= GRACE_SECONDS}
+        self._follow_resolution(now)
+        for key in list(self.tracks):
+            if key in self.tracks and key not in now.seen:
+                self._follow(key, now)
+        if len(now.seen) < self._most and self._search_is_due(now):
+            taken = [sighting.fit.crop for sighting in now.seen.values()]
             for found in self._finder.search(frame, t, self._stream.search, taken):
-                if len(seen) < self._most:
-                    seen |= self._admit(found, frame, t, layout, seen, trust_layout=not resized)
+                self._admit(found, now)
         self._stream.t = t
-        return dict(sorted(seen.items()))
+        return dict(sorted(now.seen.items()))
 
-    def _follow(self, track: Track[Memory], frame: Frame, t: float, unbroken: bool) -> tuple[Fit, Memory] | None:
-        if unbroken:
-            found = self._tracker.update(track.memory, frame, t - track.seen_at)
-        else:
-            found = self._tracker.start(frame, track.crop)
-        return found if found and self._finder.in_view(found[0], frame) else None
-
-    def _follow_resolution(self, frame: Frame) -> bool:
+    def _follow_resolution(self, now: _Now) -> None:
         """Moves the tracks as if the new frames showed the same width of the same view."""
-        stream = self._stream
+        stream, frame = self._stream, now.frame
         if (stream.width, stream.height) == (frame.width, frame.height):
-            return False
+            return
         for track in self.tracks.values():
-            scale = frame.width / stream.width
-            offset = (track.crop.centre - complex(stream.width, stream.height) / 2) * scale
-            track.crop = Crop(complex(frame.width, frame.height) / 2 + offset, track.crop.side * scale)
-        stream.width, stream.height = frame.width, frame.height
-        return True
+            crop, scale = track.last.crop, frame.width / stream.width
+            offset = (crop.centre - complex(stream.width, stream.height) / 2) * scale
+            track.last.crop = Crop(complex(frame.width, frame.height) / 2 + offset, crop.side * scale)
+        stream.width, stream.height, stream.resized_at = frame.width, frame.height, now.t
 
-    def _search_is_due(self, seen: dict[int, Sighting], t: float) -> bool:
-        return not seen or len(seen) < len(self.tracks) or t - self._stream.search.searched_at >= _SEARCH_INTERVAL
+    def _follow(self, key: int, now: _Now) -> None:
+        track = self.tracks[key]
+        unbroken = track.last.t == self._stream.t >= self._stream.resized_at
+        if unbroken:
+            found = self._tracker.update(track.memory, now.frame, now.t - track.last.t)
+        else:
+            found = self._tracker.start(now.frame, track.last.crop)
+        if not found or not self._finder.in_view(found[0], now.frame):
+            return
+        fit = found[0]
+        # Of two tracks on one face, the one that has had it all along keeps it, and otherwise the older.
+        rivals = [other.fit.crop for other in now.seen.values()]
+        if not unbroken:
+            rivals += [
+                other.last.crop for other in self.tracks.values() if other.last.t == self._stream.t > track.last.t
+            ]
+        if any(map(fit.crop.overlaps, rivals)):
+            return
+        if self._is_cut(track, fit, now):
+            del self.tracks[key]
+            self._admit(found, now)
+        else:
+            self._see(key, found, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
 
-    def _admit(
-        self,
-        found: tuple[Fit, Memory],
-        frame: Frame,
-        t: float,
-        layout: Pixels,
-        seen: dict[int, Sighting],
-        trust_layout: bool = True,
-    ) -> dict[int, Sighting]:
+    def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
+        # Frames of two shapes cannot be compared cell by cell.
+        return track.last.t >= self._stream.resized_at and track.last.is_cut_to(fit, now.t, now.layout)
+
+    def _search_is_due(self, now: _Now) -> bool:
+        everyone_in_view = 0 < len(now.seen) == len(self.tracks)
+        return not everyone_in_view or now.t - self._stream.search.searched_at >= _SEARCH_INTERVAL
+
+    def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""
-        crop = found[0].crop
-        missing = {key: track for key, track in self.tracks.items() if key not in seen and track.seen_at < t}
-        for key, track in sorted(missing.items(), key=lambda item: abs(item[1].crop.centre - crop.centre)):
-            if _same_place(track.crop, crop) and not (trust_layout and scene.is_cut(track.layout, layout)):
-                return {key: self._see(track, found, t, layout, continuous=False)}
+        fit = found[0]
+        missing = {key: track for key, track in self.tracks.items() if key not in now.seen}
+        for key, track in sorted(missing.items(), key=lambda item: abs(item[1].last.crop.centre - fit.crop.centre)):
+            if track.last.is_near(fit.crop) and not self._is_cut(track, fit, now):
+                self._see(key, found, now, continuous=False)
+                return
         if len(self.tracks) == self._most:
             # Someone who was there all along does not take the place of a face that is hidden for a moment.
-            replaceable = [
-                key for key, track in missing.items() if not scene.was_there(crop, frame, track.layout, layout)
-            ]
-            if not replaceable:
-                return {}
-            del self.tracks[replaceable[0]]
+            gone = (
+                key
+                for key, track in missing.items()
+                if not scene.was_there(fit.crop, now.frame, track.last.layout, now.layout)
+            )
+            if (replaced := next(gone, None)) is None:
+                return
+            del self.tracks[replaced]
         key, self._stream.next_id = self._stream.next_id, self._stream.next_id + 1
         self.tracks[key] = Track(found[1])
-        return {key: self._see(self.tracks[key], found, t, layout, continuous=False)}
+        self._see(key, found, now, continuous=False)
 
-    def _see(
-        self, track: Track[Memory], found: tuple[Fit, Memory], t: float, layout: Pixels, continuous: bool
-    ) -> Sighting:
-        (fit, track.memory), elapsed = found, t - track.seen_at
-        track.seen_at, track.crop, track.pose, track.layout = t, fit.crop, fit.pose, layout
+    def _see(self, key: int, found: tuple[Fit, Memory], now: _Now, continuous: bool) -> None:
+        track = self.tracks[key]
+        (fit, track.memory), last = found, track.last
+        track.last = LastSeen(
+            now.t, fit.crop, fit.pose, fit.points, now.layout, last.layout if continuous else now.layout
+        )
         if not continuous:
             track.smoother.reset()
-        return Sighting(track.smoother.update(fit, elapsed) if self._smoothing else fit, continuous)
+        now.seen[key] = Sighting(track.smoother.update(fit, now.t - last.t) if self._smoothing else fit, continuous)
 
     def snapshot(self) -> Snapshot:
         packed = snapshots.pack(self._stream, "stream") | {"ids": np.array(list(self.tracks), np.int64)}
@@ -157,15 +161,3 @@ class Identities(Generic[Memory]):
         self._stream = snapshots.unpack(_Stream(), "stream", snapshot)
         blank = Track(self._tracker.blank())
         self.tracks = {key: snapshots.unpack(blank, f"track{key}", snapshot) for key in snapshot["ids"].tolist()}
-
-
-def _same_place(before: Crop, after: Crop) -> bool:
-    return (
-        abs(after.centre - before.centre) < _SAME_PLACE * before.size
-        and 1 / _SAME_SIZE < after.size / before.size < _SAME_SIZE
-    )
-
-
-def _could_move(track: Track[Memory], fit: Fit, elapsed: float) -> bool:
-    shifted = abs(fit.crop.centre - track.crop.centre) / track.crop.size
-    return shifted < _LEAP + _SPEED * elapsed and math.dist(fit.pose, track.pose) < _TURN_LEAP + _TURN_SPEED * elapsed

@@ -8,8 +8,10 @@ from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 
 _COLUMNS, _ROWS = 12, 9
-_SAME_SCENE = 0.8  # correlation
-_UNCHANGED = 0.15  # mean difference of the cells, in standard deviations of the frame
+_DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
+# Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
+_UNCHANGED = 0.05
+OTHER_SCENE = 0.2
 
 
 def layout(frame: Frame) -> Pixels:
@@ -17,12 +19,18 @@ def layout(frame: Frame) -> Pixels:
     return np.asarray(cv2.resize(samples, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA))
 
 
-def _standardised(cells: Pixels) -> Floats:
-    return np.asarray((cells - cells.mean()) / (cells.std() + 1e-3))
+def _changes(before: Pixels, after: Pixels) -> Floats:
+    gains = np.log((after + _DARK) / (before + _DARK))
+    return np.asarray(abs(gains - _median(gains)))
 
 
-def is_cut(before: Pixels, after: Pixels) -> bool:
-    return bool((_standardised(before) * _standardised(after)).mean() < _SAME_SCENE)
+def _median(cells: Floats) -> float:
+    return float(np.sort(cells, axis=None)[cells.size // 2])
+
+
+def change(before: Pixels, after: Pixels) -> float:
+    """That of the median cell, which a moving head leaves alone."""
+    return _median(_changes(before, after))
 
 
 def was_there(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> bool:
@@ -31,4 +39,4 @@ def was_there(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> bool:
     y = (np.arange(_ROWS) + 0.5) * frame.height / _ROWS - crop.centre.imag
     distance = np.maximum(abs(x), abs(y)[:, None])
     under = distance <= max(crop.size / 2, distance.min())
-    return bool(abs(_standardised(before) - _standardised(after))[under].mean() < _UNCHANGED)
+    return _median(_changes(before, after)[under]) < _UNCHANGED

@@ -1,0 +1,113 @@
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+
+import mien
+from mien.video import read_video
+from stage import STEP, backdrop, events, ids, middle, play, with_head
+
+LEFT, RIGHT = 170 + 240j, 470 + 250j
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return with_head(backdrop(), LEFT, 120)
+
+
+@pytest.fixture(scope="module")
+def together(alone):
+    return with_head(alone, RIGHT, 180)
+
+
+def test_a_session_starts_on_the_largest_face(together):
+    (face,) = mien.Session().update(together, 0).faces
+    assert abs(middle(face) - RIGHT) < 30
+
+
+def test_a_one_face_session_stays_on_its_person_when_a_larger_face_enters(alone, together):
+    results = play(mien.Session(), [alone] * 5 + [together] * 30)
+    assert ids(results) == [[0]] * 35
+    assert abs(middle(results[-1].faces[0]) - LEFT) < 30
+
+
+def test_a_bystander_does_not_take_over_while_the_person_is_hidden(alone, together):
+    bystander = with_head(backdrop(), RIGHT, 180)
+    results = play(mien.Session(), [alone] * 5 + [together] * 5 + [bystander] * 30 + [together] * 5)
+    assert ids(results) == [[0]] * 10 + [[]] * 30 + [[0]] * 5
+
+
+def test_ids_are_never_renumbered_or_reused(alone, together):
+    other = with_head(backdrop(), RIGHT, 180)
+    results = play(mien.Session(faces=2), [alone] * 3 + [together] * 5 + [other] * 25 + [together] * 5, step=0.1)
+    assert [group for group, _ in itertools.groupby(ids(results))] == [[0], [0, 1], [1], [1, 2]]
+    comings_and_goings = [(event.type, event.face) for event in events(results, "face_found", "face_lost")]
+    assert comings_and_goings == [("face_found", 0), ("face_found", 1), ("face_lost", 0), ("face_found", 2)]
+
+
+@pytest.mark.parametrize("hidden", [backdrop(), np.zeros_like(backdrop())], ids=["face", "lens"])
+def test_a_face_that_is_covered_for_under_two_seconds_keeps_its_id_and_baseline(alone, hidden):
+    back = with_head(backdrop(), LEFT + 25, 125)
+    results = play(mien.Session(), [alone] * 45 + [hidden] * 55 + [back] * 3)
+    assert ids(results) == [[0]] * 45 + [[]] * 55 + [[0]] * 3
+    assert results[100].faces[0].baseline == "learnt"
+    assert not events(results, "face_lost")
+
+
+def test_the_next_person_in_the_seat_starts_from_nothing(alone):
+    newcomer = [with_head(backdrop(), LEFT + 5 + index, 130) for index in range(10)]
+    results = play(mien.Session(), [alone] * 45 + [backdrop()] * 90 + newcomer)
+    fresh = play(mien.Session(), newcomer)
+    assert ids(results[-10:]) == [[1]] * 10
+    for late, first in zip(results[-10:], fresh, strict=True):
+        assert late.faces[0].baseline == "prior"
+        assert np.array(late.faces[0].landmarks) == pytest.approx(np.array(first.faces[0].landmarks), abs=1)
+
+
+@pytest.mark.parametrize("rate", [10, 30])
+@pytest.mark.parametrize("size", [70, 100, 250])
+def test_a_face_that_comes_back_elsewhere_is_found_within_200_ms(alone, rate, size):
+    for waited in range(3):  # wherever the search has got to
+        frames = [alone] * 5 + [backdrop()] * waited + [with_head(backdrop(), RIGHT + 60j, size)] * (rate // 5 + 1)
+        results = play(mien.Session(), frames, step=1 / rate)
+        assert ids(results)[-1] == [1]
+        assert not events(results, "nod", "shake")
+
+
+def test_a_cut_ends_the_track_even_if_a_face_is_in_the_same_place(alone):
+    results = play(mien.Session(), [alone] * 5 + [with_head(backdrop("coffee"), LEFT + 10, 130)] * 5)
+    assert ids(results) == [[0]] * 5 + [[1]] * 5
+    assert [event.type for event in results[5].events] == ["face_lost", "face_found"]
+
+
+def test_cuts_between_people_in_one_studio_give_new_ids_and_no_gesture(data):
+    clips = [
+        [frame.grey() for frame in itertools.islice(read_video(path), 10)]
+        for path in sorted(data.glob("video/speaker-*"))
+    ]
+    results = play(mien.Session(), itertools.chain.from_iterable(clips), step=1 / 25)
+    assert ids(results[9::10]) == [[number] for number in range(8)]
+    assert not events(results, "nod", "shake")
+
+
+def test_a_change_of_light_is_not_a_cut():
+    frames = [with_head(backdrop(), LEFT + 8 * index) // (1 + 2 * (index // 5 % 2)) for index in range(20)]
+    assert ids(play(mien.Session(), frames)) == [[0]] * 20
+
+
+def test_32_faces_keep_their_ids():
+    places = [complex(100 + 150 * column, 110 + 165 * row) for column in range(8) for row in range(4)]
+    crowd = backdrop(width=1280, height=720)
+    for place in places:
+        crowd = with_head(crowd, place, 75)
+    results = play(mien.Session(faces="all"), (np.roll(crowd, 3 * index, axis=1) for index in range(8)))
+    assert ids(results) == [list(range(32))] * 8
+    for first, last in zip(results[0].faces, results[-1].faces, strict=True):
+        assert abs(middle(last) - middle(first) - 21) < 3
+
+
+def test_a_small_face_that_enters_is_found_within_a_few_seconds():
+    far = cv2.GaussianBlur(with_head(backdrop(), 560 + 400j, 30), (0, 0), 0.6)
+    results = play(mien.Session(), [backdrop()] * 3 + [far] * round(2 / STEP))
+    assert ids(results)[-1] == [0]
