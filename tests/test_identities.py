@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,6 +15,12 @@ LEFT, RIGHT = 170 + 240j, 470 + 250j
 @pytest.fixture(scope="module")
 def alone():
     return with_head(backdrop(), LEFT, 120)
+
+
+@pytest.fixture(scope="module")
+def resting():
+    """A rendered face. The portrait's open smile would never be learnt as a baseline."""
+    return next(read_video(Path(__file__).parents[1] / "examples" / "demo.mp4")).grey()
 
 
 @pytest.fixture(scope="module")
@@ -46,18 +53,21 @@ def test_ids_are_never_renumbered_or_reused(alone, together):
     assert comings_and_goings == [("face_found", 0), ("face_found", 1), ("face_lost", 0), ("face_found", 2)]
 
 
-@pytest.mark.parametrize("hidden", [backdrop(), np.zeros_like(backdrop())], ids=["face", "lens"])
-def test_a_face_that_is_covered_for_under_two_seconds_keeps_its_id_and_baseline(alone, hidden):
-    back = with_head(backdrop(), LEFT + 25, 125)
-    results = play(mien.Session(), [alone] * 45 + [hidden] * 55 + [back] * 3)
+@pytest.mark.parametrize("covered", [np.s_[60:300, 140:340], np.s_[:]], ids=["face", "lens"])
+def test_a_face_that_is_covered_for_under_two_seconds_keeps_its_id_and_baseline(resting, covered):
+    hidden = resting.copy()
+    hidden[covered] = 30
+    results = play(mien.Session(), [resting] * 45 + [hidden] * 55 + [np.roll(resting, 25, axis=1)] * 3)
     assert ids(results) == [[0]] * 45 + [[]] * 55 + [[0]] * 3
     assert results[100].faces[0].baseline == "learnt"
     assert not events(results, "face_lost")
 
 
-def test_the_next_person_in_the_seat_starts_from_nothing(alone):
-    newcomer = [with_head(backdrop(), LEFT + 5 + index, 130) for index in range(10)]
-    results = play(mien.Session(), [alone] * 45 + [backdrop()] * 90 + newcomer)
+def test_the_next_person_in_the_seat_starts_from_nothing(resting):
+    empty = np.full_like(resting, resting[0, 0])
+    newcomer = [with_head(empty, 240 + 180j + index, 150) for index in range(10)]
+    results = play(mien.Session(), [resting] * 45 + [empty] * 90 + newcomer)
+    assert results[44].faces[0].baseline == "learnt"
     fresh = play(mien.Session(), newcomer)
     assert ids(results[-10:]) == [[1]] * 10
     for late, first in zip(results[-10:], fresh, strict=True):

@@ -13,10 +13,13 @@ from stage import STEP, backdrop, ids, noisy, play, with_head
 def story():
     """A face moves and tilts, a second one comes, the first is hidden and returns, and the scene cuts."""
     rng, frames = np.random.default_rng(0), []
-    for index in range(70):
-        frame = backdrop("coffee" if index >= 62 else "rocket")
-        if not 45 <= index < 50:
-            frame = with_head(frame, 180 + 240j + 30 * math.sin(index / 3), tilt=25 * (index > 32))
+    for index in range(75):
+        frame = backdrop("coffee" if index >= 70 else "rocket")
+        shift = 40 * (index >= 70)
+        if not 57 <= index < 60:
+            frame = with_head(
+                frame, 180 + 240j + shift + 30 * math.sin(index / 3), tilt=min(max(4 * (index - 22), 0), 30)
+            )
         frames.append(noisy(with_head(frame, 480 + 200j, 110) if index > 20 else frame, rng))
     return frames
 
@@ -73,7 +76,7 @@ def test_a_bad_snapshot_is_refused_and_the_session_lives(story, damage):
 
 
 def test_interleaved_sessions_and_a_reset_one_each_equal_a_fresh_run(story):
-    streams = story[:30], story[:39:-1]
+    streams = story[:30], story[:44:-1]
     expected = [play(mien.Session(), frames) for frames in streams]
     sessions = mien.Session(), mien.Session()
     for index in range(30):

@@ -22,7 +22,7 @@ def test_a_still_face_in_sensor_noise_does_not_move(portrait):
     results = play(mien.Session(), (noisy(grey, rng) for _ in range(300)))
     track = np.array([points(result.faces[0]) for result in results[30:]])
     assert abs(track - track.mean(axis=0)).mean() < 0.001 * lm.eye_distance(track[0])
-    assert [event.type for event in events(results)] == ["face_found"]
+    assert not events(results[15:])  # by when the portrait's smile has been reported
 
 
 @pytest.mark.parametrize(("pixels", "hertz"), [(8, 2), (8, 3), (120, 1.5)])

@@ -13,7 +13,7 @@ from mien.inference import Network
 WINDOW, STRIDE = 32, 8
 # The network's channels. The centre and the logarithm of the side are complex, in the window's unit square.
 FACE, CENTRE, LOG_SIDE = 0, slice(1, 3), slice(3, 5)
-_LEAST_LOGIT = 0.0
+_LEAST_LOGIT = 1.0  # At 0, a scene has three times the candidates, for a few more faces under 25 pixels.
 
 
 class ProposalDetector:

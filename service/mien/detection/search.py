@@ -22,10 +22,14 @@ class _Plan(NamedTuple):
     small: tuple[Tile, ...]
 
 
+def finest_scale(area: Box) -> int:
+    return 1 << math.ceil(math.log2(max(area.width, area.height, _LONGEST_SIDE) / _LONGEST_SIDE))
+
+
 # A server sees few frame sizes, and a plan is a few kilobytes.
 @functools.lru_cache(maxsize=64)
 def _plan(layout: Layout, turns: tuple[float, ...], area: Box) -> _Plan:
-    finest = 2 ** max(math.ceil(math.log2(max(area.width, area.height) / _LONGEST_SIDE)), 0)
+    finest = finest_scale(area)
     every = (
         tile
         for turn in turns

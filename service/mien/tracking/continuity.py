@@ -22,6 +22,8 @@ _MOVED, _TURNED = 0.04, 3
 # Between two people in one studio the frame changes little, but at once, and the face takes another shape.
 _SUDDEN, _SUDDEN_PER_SECOND, _SUDDEN_OVER_LAST = 0.01, 0.35, 3
 _OTHER_SHAPE = 0.009  # crop sides
+# A head in close-up that starts to turn does both too, but keeps its size.
+_OTHER_SIZE, _ZOOM_PER_SECOND, _SAME_SIZE_DOUBT = 0.03, 0.5, 2.5
 _BONES = [*lm.JAW[:4], *lm.JAW[-4:], *lm.NOSE, lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_OUTER]
 
 
@@ -52,10 +54,12 @@ class LastSeen:
             return False
         # A camera that is already moving changes every frame.
         change = scene.change(self.layout, layout) - _SUDDEN_OVER_LAST * scene.change(self.earlier_layout, self.layout)
-        sudden = change > _SUDDEN + _SUDDEN_PER_SECOND * (t - self.t)
-        return change > scene.OTHER_SCENE or (
-            sudden and _shape_difference(self.points, fit.points) > _OTHER_SHAPE * fit.crop.size
-        )
+        if change > scene.OTHER_SCENE:
+            return True
+        elapsed = t - self.t
+        resized = abs(math.log(fit.crop.size / self.crop.size)) > _OTHER_SIZE + _ZOOM_PER_SECOND * elapsed
+        sudden = change > (_SUDDEN + _SUDDEN_PER_SECOND * elapsed) * (1 if resized else _SAME_SIZE_DOUBT)
+        return sudden and _shape_difference(self.points, fit.points) > _OTHER_SHAPE * fit.crop.size
 
 
 def _shape_difference(before: Points, after: Points) -> float:

@@ -29,9 +29,13 @@ class Finder(Generic[Memory]):
     tracker: Tracker[Memory]
     region: Box | None = None
 
+    def shrinkage(self, width: int, height: int) -> float:
+        """How many times smaller a frame may be decoded at no loss to the search."""
+        return search.finest_scale(self._area(width, height))
+
     def search(self, frame: Frame, t: float, progress: Progress, taken: list[Crop]) -> list[tuple[Fit, Memory]]:
         """New faces, the largest first."""
-        area, elapsed = self._area(frame), t - progress.searched_at
+        area, elapsed = self._area(frame.width, frame.height), t - progress.searched_at
         progress.searched_at = t
         if min(area.width, area.height) <= 0:
             return []
@@ -40,7 +44,7 @@ class Finder(Generic[Memory]):
         else:
             tiles, progress.position = search.next_tiles(self.detector, area, progress.position, elapsed)
             patience = _PATIENCE_IN_A_STREAM
-        frame.sharpen(min((abs(tile.step) for tile in tiles), default=math.inf))
+        frame.sharpen(search.finest_scale(area))
         faces, taken, misses = [], taken.copy(), 0
         for candidate in self.detector.candidates(Pyramid(frame.pixels, frame.reduction), tiles):
             if any(crop.contains(candidate) for crop in taken):
@@ -63,7 +67,7 @@ class Finder(Generic[Memory]):
         x, y = fit.points.real, fit.points.imag
         return bool(((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)).mean() >= _SHARE_IN_VIEW)
 
-    def _area(self, frame: Frame) -> Box:
-        x, y, width, height = self.region or (0, 0, frame.width, frame.height)
+    def _area(self, frame_width: int, frame_height: int) -> Box:
+        x, y, width, height = self.region or (0, 0, frame_width, frame_height)
         left, top = max(x, 0), max(y, 0)
-        return Box(left, top, min(x + width, frame.width) - left, min(y + height, frame.height) - top)
+        return Box(left, top, min(x + width, frame_width) - left, min(y + height, frame_height) - top)

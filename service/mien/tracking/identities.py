@@ -57,9 +57,10 @@ class Identities(Generic[Memory]):
 
     def shrinkage(self) -> float:
         """How many times smaller the next frame may be decoded."""
-        if len(self.tracks) < self._most:
-            return 1
-        return min(self._tracker.shrinkage(track.last.crop) for track in self.tracks.values())
+        allowed = [self._tracker.shrinkage(track.last.crop) for track in self.tracks.values()]
+        if sum(track.last.t == self._stream.t for track in self.tracks.values()) < self._most:
+            allowed.append(self._finder.shrinkage(self._stream.width, self._stream.height))
+        return min(allowed)
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
         """The faces in this frame, by id. A track that ends is gone from `tracks`."""

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
-from mien.tracking.network import INPUT_PIXELS, LandmarkNetwork, Reading
+from mien.tracking.network import INPUT_PIXELS, LandmarkNetwork
 from mien.tracking.tracker import Fit
 
-# Face scores. It takes more to start on a face than to stay on it, and little to earn a second look.
-_START, _STAY, _WORTH_ANOTHER_LOOK = 0.9, 0.4, 0.03
+# Confidences. It takes more to start on a face than to stay on it.
+_START, _STAY = 0.75, 0.35
+_WORTH_ANOTHER_LOOK = 0.05  # face score
 _MOST_LOOKS = 4
 # A crop that was further off than this, in sides and in the logarithm of its side, is cut again.
 _SETTLED_SHIFT, _SETTLED_SHAPE = 0.06, 0.12
@@ -52,7 +53,7 @@ class NeuralTracker:
         moved = fit.crop.centre - last.centre
         return fit, Motion(fit.crop, moved / elapsed if abs(moved) > 0.01 * last.size else 0j)
 
-    def _settle(self, frame: Frame, crop: Crop, least_score: float, least_looks: int) -> Fit | None:
+    def _settle(self, frame: Frame, crop: Crop, least_confidence: float, least_looks: int) -> Fit | None:
         for looks in range(1, _MOST_LOOKS + 1):
             frame.sharpen(self.shrinkage(crop))
             reading = self.network.read(frame.pixels, crop, frame.reduction)
@@ -62,10 +63,7 @@ class NeuralTracker:
             settled = abs(crop.centre - cut.centre) < _SETTLED_SHIFT * cut.size
             if looks >= least_looks and settled and abs(cmath.log(crop.side / cut.side)) < _SETTLED_SHAPE:
                 break
-        if reading.face < least_score:
+        confidence = reading.face / (1 + (reading.error / _POOR_ERROR) ** 3)
+        if confidence < least_confidence:
             return None
-        return Fit(reading.points, crop, Pose.of(reading.rotation), _confidence(reading), reading.visibility)
-
-
-def _confidence(reading: Reading) -> float:
-    return reading.face / (1 + (reading.error / _POOR_ERROR) ** 3)
+        return Fit(reading.points, crop, Pose.of(reading.rotation), confidence, reading.visibility)

@@ -17,7 +17,7 @@ _PARTS = [lm.JAW, lm.BROWS, lm.NOSE, [*lm.LEFT_EYE, lm.LEFT_PUPIL], [*lm.RIGHT_E
 _MEMBERS = np.array([np.isin(range(lm.COUNT + 2), part) for part in _PARTS], float)
 _MEANS = _MEMBERS / _MEMBERS.sum(axis=1, keepdims=True)
 
-_NOISE = 0.004  # crop sides: a part that is this far from its points follows half of the way
+_NOISE = 0.003  # crop sides: a part that is this far from its points follows half of the way
 _REST_SECONDS = 0.7  # the time constant at rest
 
 

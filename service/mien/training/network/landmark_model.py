@@ -53,7 +53,7 @@ class _Corrector(nn.Module):
     def forward(self, maps: list[Tensor], guess: Tensor) -> Tensor:
         places = 2 * guess.detach().reshape(-1, lm.COUNT, 1, 2)
         read = torch.cat([F.grid_sample(level.float(), places, align_corners=False) for level in maps], dim=1)
-        local = F.relu(self.shared(read[..., 0].permute(2, 0, 1)) + self.point_bias.view(lm.COUNT, 1, -1))
+        local = F.relu(self.shared(read.flatten(2).permute(2, 0, 1)) + self.point_bias.view(lm.COUNT, 1, -1))
         return _CORRECTION_SCALE * self.mix.forward((local @ self.summaries).transpose(0, 1).flatten(1))
 
 
