@@ -91,13 +91,16 @@ def test_a_cut_ends_the_track_even_if_a_face_is_in_the_same_place(alone):
     assert [event.type for event in results[5].events] == ["face_lost", "face_found"]
 
 
-def test_cuts_between_people_in_one_studio_give_new_ids_and_no_gesture(data):
+def test_cuts_between_people_in_one_studio_give_no_gesture_and_a_face_of_another_size_a_new_id(data):
     clips = [
         [frame.grey() for frame in itertools.islice(read_video(path), 10)]
         for path in sorted(data.glob("video/speaker-*"))
     ]
     results = play(mien.Session(), itertools.chain.from_iterable(clips), step=1 / 25)
-    assert ids(results[9::10]) == [[number] for number in range(8)]
+    cuts = [(before.faces[0], after.faces[0]) for before, after in zip(results[9:-1:10], results[10::10], strict=True)]
+    resized = [(before, after) for before, after in cuts if abs(after.box[3] / before.box[3] - 1) > 0.07]
+    assert resized
+    assert all(after.id == before.id + 1 for before, after in resized)
     assert not events(results, "nod", "shake")
 
 

@@ -23,7 +23,7 @@ _MOVED, _TURNED = 0.04, 3
 _SUDDEN, _SUDDEN_PER_SECOND, _SUDDEN_OVER_LAST = 0.01, 0.35, 3
 _OTHER_SHAPE = 0.009  # crop sides
 # A head in close-up that starts to turn does both too, but keeps its size.
-_OTHER_SIZE, _ZOOM_PER_SECOND, _SAME_SIZE_DOUBT = 0.03, 0.5, 2.5
+_OTHER_SIZE, _ZOOM_PER_SECOND = 0.03, 0.5
 _BONES = [*lm.JAW[:4], *lm.JAW[-4:], *lm.NOSE, lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_OUTER]
 
 
@@ -58,8 +58,8 @@ class LastSeen:
             return True
         elapsed = t - self.t
         resized = abs(math.log(fit.crop.size / self.crop.size)) > _OTHER_SIZE + _ZOOM_PER_SECOND * elapsed
-        sudden = change > (_SUDDEN + _SUDDEN_PER_SECOND * elapsed) * (1 if resized else _SAME_SIZE_DOUBT)
-        return sudden and _shape_difference(self.points, fit.points) > _OTHER_SHAPE * fit.crop.size
+        sudden = change > _SUDDEN + _SUDDEN_PER_SECOND * elapsed
+        return sudden and resized and _shape_difference(self.points, fit.points) > _OTHER_SHAPE * fit.crop.size
 
 
 def _shape_difference(before: Points, after: Points) -> float:

@@ -11,7 +11,7 @@ _COLUMNS, _ROWS = 12, 9
 _DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
 # Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
 _UNCHANGED = 0.05
-OTHER_SCENE = 0.2
+OTHER_SCENE = 0.23  # A head that fills the frame and turns 20 degrees at once makes 0.2.
 
 
 def layout(frame: Frame) -> Pixels:
@@ -29,7 +29,7 @@ def _median(cells: Floats) -> float:
 
 
 def change(before: Pixels, after: Pixels) -> float:
-    """That of the median cell, which a moving head leaves alone."""
+    """That of the median cell, which a moving head mostly leaves alone."""
     return _median(_changes(before, after))
 
 
