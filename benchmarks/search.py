@@ -1,4 +1,4 @@
-"""The two detectors under the same verifier, and what the variance mask saves and costs the cascade."""
+"""The two detectors under the same verifier, and what the variance mask saves and costs each."""
 
 import dataclasses
 import time
@@ -13,43 +13,52 @@ from rich.table import Table
 from mien import artifacts, datasets
 from mien.cli.shared import DEFAULT_CACHE
 from mien.detection import search, variance_mask
+from mien.detection.proposals import ProposalDetector
 from mien.detection.tiling import Pyramid
 from mien.evaluation import finding, ibug, systems
 from mien.geometry.crop import Box
+from mien.video import read_video
 
 
 def scan(detector, picture):
-    """Milliseconds for a search of the whole picture, the percentage of windows outside the mask, and candidates."""
+    """Milliseconds for a search of the whole picture, the percentage of its windows that are tried, and candidates."""
     tiles = search.all_tiles(detector, Box(0, 0, *picture.shape[::-1]))
     started = time.process_time()
     candidates = detector.candidates(Pyramid(picture), tiles)
     spent = time.process_time() - started
-    removed = 0
-    if getattr(detector, "masked", False):
-        pyramid = Pyramid(picture)
-        mask = variance_mask.variance_mask(pyramid)
-        removed = sum((~variance_mask.valid_windows(mask, pyramid, tile, detector.layout)).sum() for tile in tiles)
-    return 1000 * spent, 100 * removed / sum(tile.windows for tile in tiles), len(candidates)
+    pyramid = Pyramid(picture)
+    mask = variance_mask.variance_mask(pyramid)
+    if not detector.masked:
+        tried = [tile.windows for tile in tiles]
+    elif isinstance(detector, ProposalDetector):
+        tried = [
+            part.windows for tile in tiles if (part := variance_mask.trimmed(mask, pyramid, tile, detector.layout))
+        ]
+    else:
+        tried = [variance_mask.valid_windows(mask, pyramid, tile, detector.layout).sum() for tile in tiles]
+    return 1000 * spent, 100 * sum(tried) / sum(tile.windows for tile in tiles), len(candidates)
 
 
 def main(data: Path = Path("../shared/data"), cache: Path = DEFAULT_CACHE / "data") -> None:
     cv2.setNumThreads(1)
     models = artifacts.load()
     detectors = {
-        "proposal network": models.detector,
-        "cascade with mask": artifacts.cascade_detector(artifacts.SHIPPED),
+        "network, masked": models.detector,
+        "network": ProposalDetector(artifacts.read(artifacts.SHIPPED, artifacts.PROPOSALS), masked=False),
+        "cascade, masked": artifacts.cascade_detector(artifacts.SHIPPED),
         "cascade": artifacts.cascade_detector(artifacts.SHIPPED, masked=False),
     }
-    scenes = [
-        datasets.read(path) for path in datasets.scenes(datasets.folder(data / "train", "scenes", cache), held_out=True)
-    ]
+    scenes = datasets.scenes(datasets.folder(data / "train", "scenes", cache), held_out=True)
+    face_free = {
+        "scenes": [datasets.read(path) for path in scenes],
+        "no-face.mp4": [frame.grey() for frame in read_video(data / "video" / "no-face.mp4")],
+    }
     table = Table("figure", *detectors)
-    costs = [
-        np.mean([scan(detector, scene) for scene in [scenes[0], *scenes]][1:], axis=0)
-        for detector in detectors.values()
-    ]
-    for name, row in zip(("ms a scene", "windows masked, %", "candidates a scene"), np.transpose(costs), strict=True):
-        table.add_row(name, *(f"{value:.1f}" for value in row))
+    for source, pictures in face_free.items():
+        # The first picture goes twice, to warm up.
+        scans = [[scan(detector, picture) for detector in detectors.values()] for picture in [pictures[0], *pictures]]
+        for name, row in zip(("ms", "windows tried, %", "candidates"), np.mean(scans[1:], axis=0).T, strict=True):
+            table.add_row(f"{source}: {name}", *(f"{value:.1f}" for value in row))
     scored = {
         name: systems.ours(dataclasses.replace(models, detector=detector)) for name, detector in detectors.items()
     }

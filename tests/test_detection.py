@@ -15,6 +15,7 @@ from mien.detection.integral import Integral
 from mien.detection.search import all_tiles, next_tiles
 from mien.detection.tiling import Layout, Pyramid, Tile, tiles
 from mien.geometry.crop import Box
+from stage import with_head
 
 SIGNS = list(haar.KINDS.values())
 FRAME = Box(0, 0, 640, 480)
@@ -137,3 +138,14 @@ def test_the_shipped_cascade_puts_a_real_face_first(grey, masked):
     assert abs(best.centre - PORTRAIT_NOSE) < 35
     assert 150 < best.size < 280
     assert abs(cmath.phase(best.side)) < 0.3
+
+
+@pytest.mark.parametrize("size", [30, 70, 200])
+@pytest.mark.parametrize("place", [110 + 130j, 333 + 250j, 530 + 350j])
+def test_the_mask_trims_a_plain_wall_from_the_proposal_networks_tiles_and_keeps_the_face(size, place):
+    picture = with_head(np.full((480, 640), 170, np.uint8), place, size)
+    detector, pyramid = artifacts.load().detector, Pyramid(picture)
+    whole, mask = all_tiles(detector, Box(0, 0, 640, 480)), variance_mask.variance_mask(pyramid)
+    parts = [part for tile in whole if (part := variance_mask.trimmed(mask, pyramid, tile, detector.layout))]
+    assert sum(part.windows for part in parts) < sum(tile.windows for tile in whole) / 2
+    assert abs(detector.candidates(pyramid, whole)[0].centre - place) < size / 4

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien.detection import variance_mask
 from mien.detection.detector import Hits, merged
 from mien.detection.haar import Window
 from mien.detection.tiling import Layout, Pyramid, Tile
@@ -20,10 +21,14 @@ class ProposalDetector:
     layout = Layout(Window(WINDOW, WINDOW), STRIDE, overhang=11, scale_step=2, tile_windows=441)
     turns = (0,)
 
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, model: bytes, *, masked: bool = True) -> None:
+        self.masked = masked
         self._network = Network(model)
 
     def candidates(self, pyramid: Pyramid, tiles: Sequence[Tile]) -> list[Crop]:
+        if self.masked:
+            mask = variance_mask.variance_mask(pyramid)
+            tiles = [part for tile in tiles if (part := variance_mask.trimmed(mask, pyramid, tile, self.layout))]
         hits = []
         for tile in tiles:
             maps = self._network(pyramid.pixels(tile, self.layout))

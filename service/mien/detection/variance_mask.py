@@ -1,10 +1,11 @@
 """Marks the parts of a frame that are too plain to hold a face (chapter V)."""
 
+import math
+
 import cv2
 import numpy as np
 
 from mien.arrays import Flags, Pixels
-from mien.detection.integral import Integral
 from mien.detection.tiling import Layout, Pyramid, Tile
 
 _SIDE = 128  # The mask is square whatever the frame's shape, so that the quad-tree's nodes are whole pixels.
@@ -18,14 +19,16 @@ _VALID_SHARE = 0.6  # rho_min
 def variance_mask(pyramid: Pyramid) -> Pixels:
     """255 where a face may be and 0 elsewhere."""
     picture, _ = pyramid.octave(pyramid.frame_size.min() / _SIDE)
-    integral = Integral.of(np.asarray(cv2.resize(picture, (_SIDE, _SIDE))))
-    # The quad-tree, a level at a time: a node lives if its parent does and its own regional variance is high.
-    alive = np.ones((1, 1), bool)
-    for level in range(1, _DEPTH + 1):
-        node = _SIDE >> level
-        mean, mean_square = (np.diff(np.diff(table[::node, ::node], axis=0), axis=1) / node**2 for table in integral)
-        alive = alive.repeat(2, axis=0).repeat(2, axis=1) & (mean_square - mean**2 > _THRESHOLD * mean)  # equation 54
-    mask = cv2.resize(alive.astype(np.uint8) * 255, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST)
+    grey = cv2.resize(picture, (_SIDE, _SIDE)).astype(np.float32)
+    # Each node's mean and mean square, from the leaves up. A parent's are the means of its children's.
+    moments = [cv2.resize(moment, (2**_DEPTH,) * 2, interpolation=cv2.INTER_AREA) for moment in (grey, grey * grey)]
+    mask = np.full(moments[0].shape, 255, np.uint8)
+    for level in range(_DEPTH, 0, -1):
+        mean, mean_square = moments = [cv2.resize(moment, (2**level,) * 2) for moment in moments]
+        varied = np.asarray(mean_square > mean * (mean + _THRESHOLD), np.uint8)  # equation 54
+        # A leaf is in the tree only if every node above it is varied too.
+        mask *= np.asarray(cv2.resize(varied, mask.shape, interpolation=cv2.INTER_NEAREST), np.uint8)
+    mask = np.asarray(cv2.resize(mask, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST), np.uint8)
     smoothed = cv2.blur(mask, (_SMOOTHING, _SMOOTHING))  # equation 55
     return np.asarray(cv2.threshold(smoothed, _FILLING, 255, cv2.THRESH_BINARY)[1])  # equation 56
 
@@ -42,3 +45,31 @@ def valid_windows(mask: Pixels, pyramid: Pyramid, tile: Tile, layout: Layout) ->
         flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
     )
     return np.asarray(shares >= 255 * _VALID_SHARE)
+
+
+def trimmed(mask: Pixels, pyramid: Pyramid, tile: Tile, layout: Layout) -> Tile | None:
+    """An upright tile without the outer rows and columns of windows that have nothing valid at their centres.
+
+    For a detector that computes all windows of a tile at once, and so cannot skip single ones.
+    """
+    pitch = abs(tile.step) * layout.stride
+    spans = []
+    for first, count, size in zip(
+        (tile.first_centre.real, tile.first_centre.imag),
+        (tile.columns, tile.rows),
+        pyramid.frame_size.tolist(),
+        strict=True,
+    ):
+        cell = size / _SIDE
+        start = min(max(int((first - pitch / 2) / cell), 0), _SIDE - 1)
+        spans.append(
+            (slice(start, max(math.ceil((first + (count - 0.5) * pitch) / cell), start + 1)), cell, first, count)
+        )
+    x, y, width, height = cv2.boundingRect(mask[spans[1][0], spans[0][0]])
+    if not width:
+        return None
+    (left, right), (top, bottom) = (
+        [min(max(round(((cells.start + edge) * cell - first) / pitch), 0), count - 1) for edge in edges]
+        for (cells, cell, first, count), edges in zip(spans, ((x, x + width), (y, y + height)), strict=True)
+    )
+    return Tile(tile.first_centre + pitch * complex(left, top), tile.step, right - left + 1, bottom - top + 1)
