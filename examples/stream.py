@@ -6,12 +6,14 @@ import json
 import struct
 import sys
 import time
+from urllib.parse import urlsplit
 
 import cv2
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from mien import MienError
+from mien.api.access import is_local
 from mien.video import read_video
 
 
@@ -28,7 +30,9 @@ def results(server, source):
         mode, frames = "live", webcam(int(source))
     else:
         mode, frames = "lossless", ((frame.t, frame.grey()) for frame in read_video(source))
-    with connect(f"{server}/v1/stream?mode={mode}") as socket:
+    # True takes the environment's proxy, which must not be sent pictures that are meant for this machine.
+    proxy = None if is_local(urlsplit(server).hostname or "") else True
+    with connect(f"{server}/v1/stream?mode={mode}", proxy=proxy) as socket:
         for number, (t, picture) in enumerate(frames):
             socket.send(struct.pack("<4sId", b"MIEN", number, t) + cv2.imencode(".jpg", picture)[1].tobytes())
             reply = json.loads(socket.recv())

@@ -1,5 +1,9 @@
+import errno
 import json
+import os
+import signal
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,7 +12,11 @@ import pytest
 import mien
 from media import cut_in_half, encoded, noise, write_video
 from mien.cli import main
+from mien.export.drawing import draw
+from mien.export.movie import Movie
+from mien.geometry import landmarks as lm
 from mien.video import read_video
+from motion import turned
 
 
 @pytest.fixture
@@ -58,6 +66,74 @@ def test_a_folder_is_read_in_order_and_stray_files_are_named_and_skipped(analyze
     assert [row["source"] for row in rows] == [str(folder / "A.JPG")] + [str(folder / "day 2" / "面接.MOV")] * 2
     assert all(row["faces"] for row in rows)
     assert all(name in messages for name in strays)
+
+
+def test_a_linked_folder_is_named_and_read_only_if_it_is_given(analyze, still, tmp_path):
+    (tmp_path / "circle").symlink_to(tmp_path)
+    for folder in (".", "circle"):
+        succeeded, rows, messages = analyze(folder)
+        assert (succeeded, len(rows)) == (True, 1)
+        assert "circle, a link to a folder" in messages
+
+
+def test_a_dangling_link_is_named_and_fails_the_run(analyze, still, tmp_path):
+    (tmp_path / "gone.jpg").symlink_to("nowhere.jpg")
+    succeeded, rows, messages = analyze(".")
+    assert (succeeded, len(rows)) == (False, 1)
+    assert "cannot read gone.jpg" in messages
+
+
+def test_an_unreadable_subfolder_is_named_and_fails_the_run(analyze, still, tmp_path, monkeypatch):
+    def iterdir(folder, real=Path.iterdir):  # Permissions would not stop root.
+        if folder.name == "locked":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(folder)
+
+    (tmp_path / "locked").mkdir()
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    succeeded, rows, messages = analyze(".")
+    assert (succeeded, len(rows)) == (False, 1)
+    assert "cannot read locked: Permission denied (missing_input)" in messages
+
+
+def test_a_run_without_a_row_neither_makes_nor_empties_outputs(analyze, tmp_path):
+    (tmp_path / "junk.mp4").write_text("not a video")
+    outputs, command = (
+        [tmp_path / "out.jsonl", tmp_path / "out.mp4"],
+        ["junk.mp4", "-o", "out.jsonl", "--overlay", "out.mp4"],
+    )
+    assert "bad_video" in analyze(*command)[2]
+    assert not any(map(Path.exists, outputs))
+    for output in outputs:
+        output.write_text("a week's work")
+    assert "bad_video" in analyze(*command, "--overwrite")[2]
+    assert [output.read_text() for output in outputs] == ["a week's work"] * 2
+
+
+@pytest.mark.parametrize(("flag", "suffix"), [("-o", ".jsonl"), ("--overlay", ".png")])
+@pytest.mark.parametrize("stem", ["folder", "x" * 300, "link"], ids=["a folder", "too long", "a link to nowhere"])
+def test_an_output_that_cannot_be_written_is_named(analyze, still, flag, suffix, stem):
+    Path(f"folder{suffix}").mkdir()
+    Path(f"link{suffix}").symlink_to("nowhere/out")
+    succeeded, rows, messages = analyze(still, flag, stem + suffix, "--overwrite")
+    assert (succeeded, rows) == (False, [])
+    assert stem + suffix in messages and "bad_output" in messages
+
+
+def test_sigterm_leaves_the_outputs_so_far_readable(analyze, tmp_path, monkeypatch):
+    def add(movie, picture, t, real=Movie.add):
+        real(movie, picture, t)
+        if t > 0.18:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    write_video(tmp_path / "in.mp4", noise(20))
+    monkeypatch.setattr(Movie, "add", add)
+    before = signal.signal(signal.SIGTERM, signal.SIG_IGN)  # So that a failure does not end pytest.
+    try:
+        assert not analyze("in.mp4", "-o", "out.jsonl", "--overlay", "out.mp4")[0]
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert len(list(read_video(tmp_path / "out.mp4"))) == len(rows_of((tmp_path / "out.jsonl").read_text())) == 6
 
 
 def test_bad_inputs_are_named_and_all_other_rows_are_kept(analyze, still, tmp_path):
@@ -126,3 +202,15 @@ def test_the_overlay_of_a_video_keeps_each_frame_and_its_time_at_an_odd_size(ana
     assert [frame.t * 1000 for frame in frames] == pytest.approx(stamps)
     for frame, row in zip(frames, rows, strict=True):
         assert_drawn_on(frame.colour(), picture, row)
+
+
+@pytest.mark.parametrize(("yaw", "pitch"), [(20, 0), (-20, 0), (0, 20), (0, -20)])
+def test_the_direction_line_points_right_for_positive_yaw_and_up_for_positive_pitch(portrait, yaw, pitch):
+    result = mien.analyze(turned(portrait, yaw, pitch), faces=1)
+    (face,) = result.faces
+    y, x = np.nonzero((draw(np.zeros_like(portrait), result) == (0, 190, 255)).all(axis=2))
+    nose_x, nose_y = face.landmarks[lm.NOSE_TIP]
+    right, up = x.mean() - nose_x, nose_y - y.mean()
+    angle, reach = (face.pose.yaw, right) if yaw else (face.pose.pitch, up)
+    assert np.sign(angle) == np.sign(reach) == np.sign(yaw + pitch)
+    assert abs(reach) > 3

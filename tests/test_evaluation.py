@@ -102,3 +102,18 @@ def test_each_signed_sentence_is_scored_by_the_gesture_inside_it(tmp_path):
     figures = motion.signers_gestures(tmp_path, {})
     assert figures["signer a: sentences with the right gesture, %"] == {OURS: 50}
     assert figures["signer b: with the wrong one, %"] == {OURS: pytest.approx(100 / 6)}
+
+
+@pytest.mark.parametrize(
+    ("score", "missing"),
+    [
+        (lambda root: motion.video_tracking(root / "video", None), "video"),
+        (lambda root: motion.signers_gestures(root, {}), "a_affirmative.npz"),
+        (lambda root: expressions.genki_smiles(root, {}), "labels.csv"),
+    ],
+)
+def test_a_missing_part_of_a_set_is_named(tmp_path, score, missing):
+    with pytest.raises(MienError) as caught:
+        score(tmp_path)
+    assert caught.value.code == "missing_input"
+    assert str(tmp_path / missing) in caught.value.detail

@@ -61,6 +61,14 @@ def test_every_form_of_a_picture_gives_the_face_of_a_plain_jpeg(portrait, form):
     assert np.abs(np.subtract(face.landmarks, plain.landmarks)).mean() < 1.5
 
 
+@pytest.mark.parametrize("place", [(0, 0), (101, 203)])
+def test_a_hot_pixel_is_clipped_and_does_not_darken_the_rest(portrait, place):
+    expected = grey(portrait)
+    image = deep(expected, 10)
+    image[place], expected[place] = 0xFC00, 255
+    assert np.array_equal(Frame(image).pixels, expected)
+
+
 # How a camera stores an upright picture under each value of the tag.
 STORED = {
     1: lambda upright: upright,

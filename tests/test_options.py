@@ -66,3 +66,9 @@ def test_only_the_region_is_searched_and_points_stay_in_the_whole_picture(portra
 
 def test_a_region_outside_the_picture_has_no_face(portrait):
     assert mien.analyze(portrait, region=(2000, 2000, 100, 100)).faces == []
+
+
+@pytest.mark.parametrize("region", ["1,2,3", "1,2,3,4,5", (1, 2)])
+def test_a_region_of_the_wrong_length_is_told_the_form(region):
+    with pytest.raises(mien.MienError, match=r"^region: [^;]*x,y,width,height$"):
+        parse_options({"region": region})

@@ -146,6 +146,22 @@ def test_lossless_answers_every_frame_of_a_flood_as_the_library_would(server, po
     assert replies == [json.loads(session.update(image, index / 30).to_json()) for index, image in enumerate(images)]
 
 
+def test_lossless_results_are_the_same_at_half_and_at_four_times_speed(server, portrait):
+    pitches = [*[0] * 15, *10 * np.sin(2 * np.pi * 2 * np.arange(30) / 25)]
+    frames = [framed(encoded(turned(portrait, 0, pitch)), index, index / 25) for index, pitch in enumerate(pitches)]
+
+    def played(speed):
+        with server.stream(max_queue=None) as stream:
+            for frame in frames:
+                stream.send(frame)
+                time.sleep(1 / 25 / speed)
+            return [receive(stream) for _ in frames]
+
+    slow = played(0.5)
+    assert "nod" in [event["type"] for result in slow for event in result["events"]]
+    assert played(4) == slow
+
+
 def test_live_skips_to_the_newest_frame_and_counts_the_drops(server):
     # A few kilobytes to send and nine megapixels to decode, so the client is far the faster.
     heavy, count = encoded(np.zeros((3000, 3000), np.uint8), "PNG"), 100
@@ -345,12 +361,14 @@ def test_sigterm_with_idle_busy_and_uploading_clients_leaves_no_traceback(tmp_pa
         server.process.wait(PATIENCE)
 
 
-def test_the_example_prints_results_events_and_counts(server, portrait, tmp_path):
+def test_the_example_prints_results_events_and_counts_without_the_users_proxy(server, portrait, tmp_path):
     path = write_video(tmp_path / "clip.mp4", [portrait] * 3 + [np.full_like(portrait, 128)] * 2)
     command = [sys.executable, ROOT / "examples/stream.py", path, f"--server=ws://127.0.0.1:{server.port}", "--results"]
-    lines = subprocess.check_output(
-        command, text=True, timeout=PATIENCE, env=os.environ | {"no_proxy": "*"}
-    ).splitlines()
+    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    with socket.socket() as proxy:  # It never listens, so a stream sent through it would be refused.
+        proxy.bind(("127.0.0.1", 0))
+        environment["https_proxy"] = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        lines = subprocess.check_output(command, text=True, timeout=PATIENCE, env=environment).splitlines()
     assert [json.loads(line)["t"] for line in lines if line.startswith("{")] == [0, 0.04, 0.08, 0.12, 0.16]
     assert "face_found" in lines[1]
     assert lines[-1] == "5 frames, 3 with a face"

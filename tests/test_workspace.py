@@ -44,9 +44,46 @@ def test_published_models_have_a_card_and_are_checked_against_the_manifest(works
 @pytest.mark.parametrize("change", [{"seed": 8}, {"share": 0.5}, {"samples": 1000}])
 def test_a_work_folder_serves_one_run_only(workspace, change):
     workspace.claim()
+    storage.save_arrays(workspace.work / "labels" / "fairface-000000.npz", as_rows([None]))
     dataclasses.replace(workspace, workers=9).claim()
     with pytest.raises(MienError, match=f"--{next(iter(change))}"):
         dataclasses.replace(workspace, **change).claim()
+
+
+def test_a_run_that_left_no_results_does_not_hold_the_work_folder(workspace):
+    archive(workspace.data / "fairface.zip", "fairface/a.jpg")
+    workspace.claim()
+    workspace.pictures("fairface")
+    dataclasses.replace(workspace, share=0.5).claim()
+    storage.save_arrays(workspace.work / "cascade.npz", {})
+    with pytest.raises(MienError, match=r"--share 0\.5"):
+        workspace.claim()
+
+
+@pytest.mark.parametrize("percent", [1, 7, 40, 70, 100])
+def test_the_share_of_the_pictures_is_exact_and_evenly_spread(workspace, percent):
+    archive(workspace.data / "people.zip", *(f"people/{index:03}.jpg" for index in range(200)))
+    taken = [int(path.stem) for path in dataclasses.replace(workspace, share=percent / 100).pictures("people")]
+    assert taken == [index * 100 // percent for index in range(2 * percent)]
+
+
+def test_the_cache_tells_archives_of_one_name_apart(tmp_path):
+    def unpacked(data, member):
+        data.mkdir(exist_ok=True)
+        archive(data / "set.zip", f"set/{member}")
+        return [path.name for path in datasets.folder(data, "set", tmp_path / "cache").iterdir()]
+
+    assert unpacked(tmp_path / "a", "a.jpg") == ["a.jpg"]
+    assert unpacked(tmp_path / "b", "b.jpg") == ["b.jpg"]
+    assert unpacked(tmp_path / "a", "replaced.jpg") == ["replaced.jpg"]
+
+
+def test_the_cascades_card_is_the_template_filled_in(workspace):
+    facts = artifacts.read_manifest(artifacts.SHIPPED)["files"][artifacts.CASCADE]
+    shipped = dataclasses.replace(workspace, seed=facts["seed"])
+    content = artifacts.read(artifacts.SHIPPED, artifacts.CASCADE)
+    publish(shipped, artifacts.CASCADE, content, layers=facts["layers"], features=facts["features"])
+    assert len({(folder / "face-cascade.md").read_text("utf-8") for folder in (shipped.models, artifacts.SHIPPED)}) == 1
 
 
 def test_finished_work_is_kept_and_half_written_work_is_not(tmp_path):

@@ -1,6 +1,7 @@
 """Finds a data set, as a folder or as archives, for training and evaluation."""
 
 import csv
+import hashlib
 import re
 import shutil
 import zipfile
@@ -19,6 +20,12 @@ def _archives(data: Path, name: str) -> list[Path]:
     return sorted(path for path in data.glob("*.zip") if re.fullmatch(rf"{name}(-\d+)?", path.stem))
 
 
+def _identity(archives: list[Path]) -> str:
+    """Tells sets of the same name apart, without reading gigabytes."""
+    facts = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in archives]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
 def exists(data: Path, name: str) -> bool:
     return (data / name).is_dir() or bool(_archives(data, name))
 
@@ -30,8 +37,9 @@ def folder(data: Path, name: str, cache: Path) -> Path:
     archives = _archives(data, name)
     if not archives:
         raise MienError("missing_input", f"{data} has neither a folder {name} nor {name}.zip")
-    if not (cache / name).is_dir():
-        unfinished = cache / f"{name}.partial"
+    unpacked = cache / f"{name}-{_identity(archives)}"
+    if not unpacked.is_dir():
+        unfinished = unpacked.with_suffix(".partial")
         for archive in archives:
             try:
                 with zipfile.ZipFile(archive) as opened:
@@ -40,9 +48,9 @@ def folder(data: Path, name: str, cache: Path) -> Path:
                 raise MienError("missing_input", f"cannot unpack {archive}: {error}") from None
         if not (unfinished / name).is_dir():
             raise MienError("missing_input", f"{archives[0]} does not hold a folder {name}")
-        (unfinished / name).rename(cache / name)
+        (unfinished / name).rename(unpacked)
         shutil.rmtree(unfinished)
-    return cache / name
+    return unpacked
 
 
 def pictures(root: Path) -> list[Path]:
@@ -64,6 +72,12 @@ def scenes(root: Path, *, held_out: bool = False) -> list[Path]:
     return [path for index, path in enumerate(pictures(root)) if (index % 5 == 0) == held_out]
 
 
+def required(path: Path) -> Path:
+    if not path.exists():
+        raise MienError("missing_input", f"{path} does not exist")
+    return path
+
+
 def labels(root: Path) -> list[dict[str, str]]:
-    with (root / "labels.csv").open(newline="", encoding="utf-8-sig") as file:
+    with required(root / "labels.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))

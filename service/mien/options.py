@@ -4,16 +4,22 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticCustomError
 
 from mien.errors import MienError
 
 MAX_FACES = 32
 
+
+def _four_values(value: object) -> object:
+    parts = value.split(",") if isinstance(value, str) else value
+    if isinstance(parts, list | tuple) and len(parts) != 4:
+        raise PydanticCustomError("region", "Input should be four numbers: x,y,width,height")
+    return parts
+
+
 _Side = Annotated[float, Field(gt=0)]
-_Region = Annotated[
-    tuple[float, float, _Side, _Side],
-    BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
-]
+_Region = Annotated[tuple[float, float, _Side, _Side], BeforeValidator(_four_values)]
 _Count = Annotated[
     int, Field(ge=1, le=MAX_FACES), BeforeValidator(lambda value: MAX_FACES if value == "all" else value)
 ]

@@ -1,6 +1,7 @@
 """The `mien` command."""
 
 import logging
+import signal
 import sys
 import warnings
 
@@ -18,6 +19,14 @@ app = typer.Typer(
 )
 for command in (serve.serve, analyze.analyze, train.train, evaluate.evaluate):
     app.command()(command)
+
+
+@app.callback()
+def _end_on_sigterm_as_on_ctrl_c(context: typer.Context) -> None:
+    # The interrupt lets open files be finished. Uvicorn has a handler of its own.
+    if context.invoked_subcommand != "serve":
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
 
 
 def main() -> None:

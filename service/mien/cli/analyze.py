@@ -1,11 +1,13 @@
 """`mien analyze`."""
 
 import contextlib
+import os
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import cv2
 import typer
@@ -16,7 +18,7 @@ from mien import artifacts, datasets, session
 from mien.cli.shared import ModelsFlag
 from mien.errors import MienError
 from mien.export.drawing import draw
-from mien.export.jsonl import json_line
+from mien.export.jsonl import JsonLines
 from mien.export.movie import Movie
 from mien.frames.frame import in_colour
 from mien.frames.header import check_length
@@ -52,13 +54,18 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     """Analyse videos and images into JSON Lines: one result for each frame or image."""
     options = parse_options({name: value for name, value in locals().items() if name in Options.model_fields})
     loaded, console = artifacts.load(models), Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    inputs = list(_inputs(paths, console))
+    failures: list[MienError] = []
+
+    def report(error: MienError) -> None:
+        console.print(f"mien: {error} ({error.code})")
+        failures.append(error)
+
+    inputs = list(_inputs(paths, console, report))
     _check_outputs(inputs, output, overlay, overwrite)
     # A bar on the terminal that the results go to would only be torn up by them.
     quiet = not console.is_terminal or (output is None and sys.stdout.isatty())
-    failed = False
     with (
-        output.open("w", encoding="utf-8") if output else contextlib.nullcontext(sys.stdout) as lines,
+        contextlib.closing(JsonLines(output)) as lines,
         Progress(console=console, redirect_stdout=False, transient=True, disable=quiet) as progress,
     ):
         job, task = _Job(loaded, options, lines, overlay), progress.add_task("Analysing", total=len(inputs))
@@ -67,9 +74,8 @@ def analyze(  # noqa: PLR0913 (one for each flag)
                 for share in job.image(path) if _is_image(path) else job.video(path):
                     progress.update(task, completed=index + share)
             except MienError as error:
-                console.print(f"mien: {error} ({error.code})")
-                failed = True
-    raise typer.Exit(failed)
+                report(error)
+    raise typer.Exit(bool(failures))
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +84,7 @@ class _Job:
 
     models: artifacts.Models
     options: Options
-    lines: TextIO
+    lines: JsonLines
     overlay: Path | None
 
     def image(self, path: Path) -> Iterator[float]:
@@ -90,7 +96,7 @@ class _Job:
             raise MienError(error.code, f"{path}: {error}") from None
         except OSError as error:
             raise MienError("bad_image", f"cannot read {path}: {error.strerror}") from None
-        self.lines.write(json_line(result, path))
+        self.lines.write(result, path)
         if self.overlay:
             cv2.imencode(self.overlay.suffix, draw(in_colour(encoded), result))[1].tofile(self.overlay)
         yield 1
@@ -100,7 +106,7 @@ class _Job:
         with Movie(self.overlay) if self.overlay else contextlib.nullcontext() as movie:
             for frame in read_video(path):
                 result = stream.update(frame.grey(), frame.t)
-                self.lines.write(json_line(result, path))
+                self.lines.write(result, path)
                 if movie:
                     movie.add(draw(frame.colour(), result), frame.t)
                 yield frame.share
@@ -110,17 +116,29 @@ def _is_image(path: Path) -> bool:
     return path.suffix.lower() in datasets.PICTURE_SUFFIXES
 
 
-def _inputs(paths: list[Path], console: Console) -> Iterator[Path]:
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        for inner in sorted(filter(Path.is_file, path.rglob("*"))):
-            # macOS leaves a hidden "._" twin, with the same suffix, beside each file on a foreign disk.
-            if (_is_image(inner) or inner.suffix.lower() in _VIDEO_SUFFIXES) and not inner.name.startswith("._"):
-                yield inner
+def _is_media(path: Path) -> bool:
+    # macOS leaves a hidden "._" twin, with the same suffix, beside each file on a foreign disk.
+    return (_is_image(path) or path.suffix.lower() in _VIDEO_SUFFIXES) and not path.name.startswith("._")
+
+
+def _inputs(paths: list[Path], console: Console, report: Callable[[MienError], None]) -> Iterator[Path]:
+    def walk(path: Path, *, given: bool = False) -> Iterator[Path]:
+        try:
+            mode = path.stat().st_mode
+            if stat.S_ISREG(mode) and _is_media(path):
+                yield path
+            elif not stat.S_ISDIR(mode):
+                console.print(f"mien: skipped {path}, which is neither a video nor an image")
+            elif path.is_symlink() and not given:  # Following links could go round in a circle.
+                console.print(f"mien: skipped {path}, a link to a folder; give it as an input to have it read")
             else:
-                console.print(f"mien: skipped {inner}, which is neither a video nor an image")
+                for inner in sorted(path.iterdir()):
+                    yield from walk(inner)
+        except OSError as error:
+            report(MienError("missing_input", f"cannot read {path}: {error.strerror}"))
+
+    for path in paths:
+        yield from walk(path, given=True) if path.is_dir() else [path]
 
 
 def _check_outputs(inputs: list[Path], output: Path | None, overlay: Path | None, overwrite: bool) -> None:
@@ -135,9 +153,24 @@ def _check_outputs(inputs: list[Path], output: Path | None, overlay: Path | None
         if overlay.suffix.lower() not in suffixes:
             raise MienError("bad_output", f"the overlay of {inputs[0]} must end in {' or '.join(suffixes)}")
     for path in filter(None, (output, overlay)):
-        if not path.parent.is_dir():
-            raise MienError("bad_output", f"the folder {path.parent} does not exist")
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise MienError("bad_output", f"{path} is an input")
-        if path.exists() and not overwrite:
-            raise MienError("bad_output", f"{path} exists; pass --overwrite to replace it")
+        try:
+            _check_writable(path, inputs, overwrite)
+        except OSError as error:
+            raise MienError("bad_output", f"cannot write {path}: {error.strerror}") from None
+
+
+def _check_writable(path: Path, inputs: list[Path], overwrite: bool) -> None:
+    if not path.parent.is_dir():
+        raise MienError("bad_output", f"the folder {path.parent} does not exist")
+    if not path.exists():
+        # Only trying tells whether a file can be made. The name may be a link, which must stay.
+        path.touch()
+        path.resolve().unlink()
+    elif path.is_dir():
+        raise MienError("bad_output", f"{path} is a folder")
+    elif any(map(path.samefile, inputs)):
+        raise MienError("bad_output", f"{path} is an input")
+    elif not overwrite:
+        raise MienError("bad_output", f"{path} exists; pass --overwrite to replace it")
+    elif not os.access(path, os.W_OK):
+        raise MienError("bad_output", f"{path} is read-only")

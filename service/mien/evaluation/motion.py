@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mien import datasets
 from mien.affect.gestures import Gestures
 from mien.artifacts import Models
 from mien.evaluation.systems import OURS, Figures, System, percent
@@ -21,7 +22,7 @@ _SENTENCES = {"affirmative": 0, "negative": 1}  # the index of the right gesture
 
 def _sentences(path: Path) -> Iterator[list[bool]]:
     """For each labelled sentence, whether a nod and whether a shake was recognised in it."""
-    recording = np.load(path)
+    recording = np.load(datasets.required(path))
     points = lm.as_points(recording["points"].astype(float))
     nose = points[:, _NOSE].mean(axis=1)
     angles = (nose - np.median(nose.real) - 1j * np.median(nose.imag)) * np.degrees(1) / _NECK_TO_NOSE
@@ -54,7 +55,7 @@ def signers_gestures(root: Path, _: dict[str, System]) -> Figures:
 
 def video_tracking(folder: Path, models: Models) -> Figures:
     figures = {}
-    for path in sorted(folder.iterdir()):
+    for path in sorted(datasets.required(folder).iterdir()):
         frames = [(len(result.faces), result.events) for result in analyze_video(path, models=models, faces=1)]
         events = [event.type for _, happened in frames for event in happened]
         figures[f"{path.name}: frames with a face, %"] = {OURS: percent([faces > 0 for faces, _ in frames])}

@@ -91,4 +91,6 @@ def _eight_bits(array: NDArray[Any]) -> Pixels:
     if array.dtype != np.uint16:
         raise MienError("bad_image", f"pixels are uint8 or uint16, not {array.dtype}")
     # Cameras put 10 or 12 bits in the low end of 16, so keep the highest eight that are in use.
-    return np.asarray(array >> max(int(array.max()).bit_length() - 8, 0), np.uint8)
+    # A percentile, because one hot pixel would set the maximum and turn the rest black.
+    brightest = int(np.percentile(array[::4, ::4], 99.9, method="lower"))
+    return np.asarray(np.minimum(array >> max(brightest.bit_length() - 8, 0), 255), np.uint8)

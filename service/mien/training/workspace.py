@@ -1,9 +1,12 @@
 """Where a training run reads and writes, and the labels that every recipe starts from."""
 
+import math
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from rich.console import Console
@@ -16,6 +19,8 @@ from mien.training.teacher import as_rows, summon
 
 # Pictures labelled between two saves: about half a minute of work.
 _SHARD = 500
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,18 +38,29 @@ class Workspace:
     def claim(self) -> None:
         """Refuses a work folder that holds another run, whose labels and checkpoints would be taken for ours."""
         run = {"seed": self.seed, "share": self.share, "samples": self.samples}
-        earlier = kept(self.work / "run.npz", lambda: {name: np.array(value) for name, value in run.items()})
+        record = self.work / "run.npz"
+        if not self._holds_results():  # A run that failed at once has left nothing to protect.
+            record.unlink(missing_ok=True)
+        earlier = kept(record, lambda: {name: np.array(value) for name, value in run.items()})
         for name, value in run.items():
             if earlier[name] != value:
                 raise MienError(
                     "bad_option", f"{self.work} holds a run with --{name} {earlier[name]}; give another --work"
                 )
 
+    def _holds_results(self) -> bool:
+        return any(path.name not in ("run.npz", "data") for path in self.work.glob("*"))
+
+    def share_of(self, items: list[Item]) -> list[Item]:
+        """Evenly spread, and rounded up."""
+        share = Fraction(str(self.share))  # Exact, since 100 * 0.07 is over 7 in floating point.
+        return [items[int(index / share)] for index in range(math.ceil(len(items) * share))]
+
     def folder(self, name: str) -> Path:
         return datasets.folder(self.data, name, self.work / "data")
 
     def pictures(self, name: str) -> list[Path]:
-        return datasets.pictures(self.folder(name))[:: round(1 / self.share)]
+        return self.share_of(datasets.pictures(self.folder(name)))
 
     def entropy(self, purpose: str) -> list[int]:
         """A seed of its own for each piece of work, so that a resumed run draws what a whole one would."""

@@ -49,7 +49,7 @@ _MIXTURE = {
 class Recipe:
     def __init__(self, workspace: Workspace, cascade: Cascade) -> None:
         self._workspace, self._cascade = workspace, cascade
-        self._scenes = datasets.scenes(workspace.folder("scenes"))[:: round(1 / workspace.share)]
+        self._scenes = workspace.share_of(datasets.scenes(workspace.folder("scenes")))
 
     def landmarks(self) -> Path:
         return self._train_landmarks("landmarks", self._all_sources, 1)

@@ -60,7 +60,7 @@ def head_anchors(workspace: Workspace) -> dict[Path, Anchors]:
     if not datasets.exists(workspace.data, "heads"):
         log.warning("%s has no heads: going on without rendered ones, so expect worse profiles", workspace.data)
         return {}
-    paths = head_files(workspace.folder("heads"))[:: round(1 / workspace.share)]
+    paths = workspace.share_of(head_files(workspace.folder("heads")))
     return {path: Anchors(**kept(workspace.work / "labels" / path.name, partial(compute, path))) for path in paths}
 
 
