@@ -39,9 +39,11 @@ def test_a_one_face_session_stays_on_its_person_when_a_larger_face_enters(alone,
     assert abs(middle(results[-1].faces[0]) - LEFT) < 30
 
 
-def test_a_bystander_does_not_take_over_while_the_person_is_hidden(alone, together):
-    bystander = with_head(backdrop(), RIGHT, 180)
-    results = play(mien.Session(), [alone] * 5 + [together] * 5 + [bystander] * 30 + [together] * 5)
+@pytest.mark.parametrize("speed", [0, 2])
+def test_a_bystander_does_not_take_over_while_the_person_is_hidden(alone, speed):
+    scenes = [alone] * 5 + [backdrop()] * 30 + [alone] * 5
+    frames = [with_head(scene, RIGHT - speed * 1j * index, 180) for index, scene in enumerate(scenes)]
+    results = play(mien.Session(), [alone] * 5 + frames)
     assert ids(results) == [[0]] * 10 + [[]] * 30 + [[0]] * 5
 
 
@@ -124,3 +126,48 @@ def test_a_small_face_that_enters_is_found_within_a_few_seconds():
     far = cv2.GaussianBlur(with_head(backdrop(), 560 + 400j, 30), (0, 0), 0.6)
     results = play(mien.Session(), [backdrop()] * 3 + [far] * round(2 / STEP))
     assert ids(results)[-1] == [0]
+
+
+def _passing(room, speed, walker_in_front):
+    """The rendered face sits in the middle, and the portrait walks by from left to right."""
+    sitter = abs(room.astype(int) - room[0, 0]) > 12
+    for x in [80] * 15 + list(range(80, 720, speed)):
+        frame = with_head(room, x + 185j, 150)
+        yield frame if walker_in_front else np.where(sitter, room, frame)
+
+
+@pytest.mark.parametrize("speed", [5, 20])
+@pytest.mark.parametrize("walker_in_front", [False, True])
+def test_a_sitter_keeps_their_id_when_someone_passes(resting, speed, walker_in_front):
+    room = np.pad(resting, ((0, 0), (160, 160)), mode="edge")
+    for faces in (1, "all"):
+        results = play(mien.Session(faces=faces), [room, *_passing(room, speed, walker_in_front)])
+        assert results[-1].faces[0].id == 0
+        assert abs(middle(results[-1].faces[0]) - middle(results[0].faces[0])) < 10
+
+
+def test_a_cutaway_ends_the_tracks_that_it_hides(together):
+    cutaway = with_head(backdrop("coffee"), 320 + 100j, 90)
+    results = play(mien.Session(faces="all"), [together] * 5 + [cutaway] * 12 + [together] * 12)
+    assert ids([results[4], results[16], results[-1]]) == [[0, 1], [2], [3, 4]]
+
+
+@pytest.mark.parametrize("size", [None, (640, 480)], ids=["own sizes", "one size"])
+def test_cuts_between_real_videos_give_new_ids(data, size):
+    names = ["webcam.mp4", "conversation.mp4", "face-then-none.mov", "acted-anger.flv", "expressions.mp4"]
+    frames = [frame.grey() for name in names for frame in itertools.islice(read_video(data / "video" / name), 10)]
+    results = play(mien.Session(), [cv2.resize(frame, size) if size else frame for frame in frames])
+    assert ids(results[9::10]) == [[0], [1], [2], [3], [4]]
+    assert not events(results, "nod", "shake")
+
+
+def test_a_knock_to_the_camera_is_not_a_cut():
+    scene = with_head(backdrop("coffee"), LEFT)
+    assert ids(play(mien.Session(), [scene] * 5 + [np.roll(scene, (15, 30), (0, 1))] * 5)) == [[0]] * 10
+
+
+def test_a_small_face_that_comes_back_elsewhere_in_an_hd_frame_is_found_within_200_ms():
+    room = backdrop(width=1920, height=1080)
+    for place in (1700 + 900j, 1000 + 200j, 200 + 900j):
+        frames = [with_head(room, 300 + 300j, 70)] * 3 + [room] * 4 + [with_head(room, place, 70)] * 7
+        assert ids(play(mien.Session(), frames))[-1] == [1]

@@ -15,7 +15,7 @@ def story():
     rng, frames = np.random.default_rng(0), []
     for index in range(75):
         frame = backdrop("coffee" if index >= 70 else "rocket")
-        shift = 40 * (index >= 70)
+        shift = 150j * (index >= 70)
         if not 57 <= index < 60:
             frame = with_head(
                 frame, 180 + 240j + shift + 30 * math.sin(index / 3), tilt=min(max(4 * (index - 22), 0), 30)
@@ -59,11 +59,17 @@ def test_a_snapshot_is_small_and_does_not_grow(story):
         play(session, story[:20], start=lap * 20 * STEP)
         sizes.append(sum(array.nbytes for array in session.snapshot().values()))
     assert sizes == [sizes[0]] * 3
-    assert sizes[0] < 4000
+    assert sizes[0] < 10_000
 
 
 @pytest.mark.parametrize(
-    "damage", [{"version": np.array(99)}, {"ids": np.array([7])}, {"track0.last.crop": np.zeros(5)}]
+    "damage",
+    [
+        {"track0.last.layout": np.zeros(0)},
+        {"version": np.array(99)},
+        {"ids": np.array([7])},
+        {"track0.last.crop": np.zeros(5)},
+    ],
 )
 def test_a_bad_snapshot_is_refused_and_the_session_lives(story, damage):
     session = mien.Session()
@@ -73,6 +79,11 @@ def test_a_bad_snapshot_is_refused_and_the_session_lives(story, damage):
         session.restore(session.snapshot() | damage)
     assert refusal.value.code == "bad_snapshot"
     assert session.update(story[5], 5 * STEP) == expected[5]
+
+
+def test_a_snapshot_of_a_session_with_other_options_is_refused():
+    with pytest.raises(mien.MienError, match="other options"):
+        mien.Session(faces=1).restore(mien.Session(faces=2).snapshot())
 
 
 def test_interleaved_sessions_and_a_reset_one_each_equal_a_fresh_run(story):
@@ -93,6 +104,7 @@ def test_interleaved_sessions_and_a_reset_one_each_equal_a_fresh_run(story):
         (None, 0, "stale_time"),
         (None, math.nan, "bad_time"),
         (None, math.inf, "bad_time"),
+        (None, "1", "bad_time"),
         (b"not a picture", 1, "bad_image"),
     ],
 )

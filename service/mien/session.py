@@ -1,6 +1,7 @@
 """One stream's state, and the way of a frame through it."""
 
 import math
+import numbers
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,8 +73,8 @@ class Session:
         return result
 
     def _checked(self, t: float) -> float:
-        if not math.isfinite(t):
-            raise MienError("bad_time", f"the frame's time is {t}, not a number of seconds")
+        if not isinstance(t, numbers.Real) or not math.isfinite(t):
+            raise MienError("bad_time", f"the frame's time is {t!r}, not a number of seconds")
         if t <= self._clock.t:
             raise MienError("stale_time", f"the frame's time, {t}, is not after the last frame's, {self._clock.t}")
         return float(t)
@@ -114,26 +115,22 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         """The whole state as plain arrays, for `restore` in a session with the same options and models."""
-        packed = (
-            {"version": np.array(SNAPSHOT_VERSION)} | snapshots.pack(self._clock, "clock") | self._identities.snapshot()
-        )
+        packed = {"version": np.array(SNAPSHOT_VERSION), "options": np.array(self.options.model_dump_json())}
+        packed |= snapshots.pack(self._clock, "clock") | self._identities.snapshot()
         for key, person in self._people.items():
             packed |= snapshots.pack(person, f"person{key}")
-        return packed
+        return packed | {snapshots.CHECKSUM: np.array(snapshots.checksum(packed))}
 
     def restore(self, snapshot: Snapshot) -> None:
-        identities = self._new_identities()
-        try:
-            if (version := snapshot["version"]) != SNAPSHOT_VERSION:
-                raise MienError(
-                    "bad_snapshot", f"the snapshot has version {version}; this release reads {SNAPSHOT_VERSION}"
-                )
-            identities.restore(snapshot)
-            clock = snapshots.unpack(_Clock(), "clock", snapshot)
-            people = {key: snapshots.unpack(_Person(), f"person{key}", snapshot) for key in identities.tracks}
-        except (KeyError, TypeError, ValueError) as error:
-            raise MienError("bad_snapshot", f"the snapshot is incomplete or damaged: {error}") from None
-        self._clock, self._identities, self._people = clock, identities, people
+        if not np.array_equal(snapshot.get("version", -1), SNAPSHOT_VERSION):
+            raise MienError("bad_snapshot", f"this is not a snapshot of version {SNAPSHOT_VERSION}")
+        if not np.array_equal(snapshot.get(snapshots.CHECKSUM, -1), snapshots.checksum(snapshot)):
+            raise MienError("bad_snapshot", "the snapshot is incomplete or damaged")
+        if str(snapshot["options"]) != self.options.model_dump_json():
+            raise MienError("bad_snapshot", f"the snapshot is of a session with other options: {snapshot['options']}")
+        self._clock = snapshots.unpack(_Clock(), "clock", snapshot)
+        self._identities.restore(snapshot)
+        self._people = {key: snapshots.unpack(_Person(), f"person{key}", snapshot) for key in self._identities.tracks}
 
     def _new_identities(self) -> Identities[Motion]:
         region = Box(*self.options.region) if self.options.region else None

@@ -1,6 +1,7 @@
 """Turns state into plain arrays and back. State is a dataclass of numbers, arrays and more such dataclasses."""
 
 import dataclasses
+import zlib
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mien.arrays import Snapshot
 
 State = TypeVar("State")
+CHECKSUM = "checksum"
 
 
 def _is_list_of_records(state: object) -> bool:
@@ -35,9 +37,18 @@ def unpack(like: State, name: str, snapshot: Snapshot) -> State:
     elif _is_list_of_records(like):
         value = kind(unpack(item, f"{name}.{index}", snapshot) for index, item in enumerate(kind(like)))
     elif issubclass(type(like), np.ndarray):
-        value = kind.copy(snapshot[name])
+        value = kind.copy(np.asarray(snapshot[name]))
     elif issubclass(type(like), tuple):
-        value = kind._make(snapshot[name].tolist())
+        value = kind._make(np.asarray(snapshot[name]).tolist())
     else:
-        value = kind(snapshot[name].tolist())
+        value = kind(np.asarray(snapshot[name]).tolist())
     return value
+
+
+def checksum(snapshot: Snapshot) -> int:
+    """Of every array but the checksum itself."""
+    total = 0
+    for key in sorted(snapshot.keys() - {CHECKSUM}):
+        array = np.asarray(snapshot[key])
+        total = zlib.crc32(f"{key}{array.dtype.str}{array.shape}".encode() + array.tobytes(), total)
+    return total

@@ -9,11 +9,13 @@ from mien.detection.tiling import Layout, Tile, tiles
 from mien.geometry.crop import Box
 
 # A larger picture is searched at a half, a quarter... of its size: its faces are larger too.
-_LONGEST_SIDE = 1400
+_MOST_PIXELS = 1_400_000
 _TURNED_FROM_SCALE = 2  # times the finest: a face that is both tiny and tilted is not worth its cost
 _EVERY_FRAME_TILES = 1.8  # the budget for the largest faces, in full tiles
 _SMALL_FACE_TILES_PER_SECOND = 30
 _MOST_SMALL_FACE_TILES = 8  # in one frame
+_RETURN_SECONDS = 0.15  # in which the whole frame is searched for a face that has just gone
+_SMALLER_ON_RETURN = 2.5
 
 
 class _Plan(NamedTuple):
@@ -23,7 +25,7 @@ class _Plan(NamedTuple):
 
 
 def finest_scale(area: Box) -> int:
-    return 1 << math.ceil(math.log2(max(area.width, area.height, _LONGEST_SIDE) / _LONGEST_SIDE))
+    return 1 << math.ceil(math.log2(max(math.sqrt(area.width * area.height / _MOST_PIXELS), 1)))
 
 
 # A server sees few frame sizes, and a plan is a few kilobytes.
@@ -51,7 +53,7 @@ def all_tiles(detector: Detector, area: Box) -> list[Tile]:
 def next_tiles(detector: Detector, area: Box, position: int, elapsed: float) -> tuple[list[Tile], int]:
     """The tiles for a frame that comes `elapsed` seconds after the last search, and the position to go on from."""
     plan = _plan(detector.layout, tuple(detector.turns), area)
-    count = min(max(round(elapsed * _SMALL_FACE_TILES_PER_SECOND), 1), _MOST_SMALL_FACE_TILES)
+    count = _turns(elapsed)
     # Two turns in three go to the medium faces, which are likelier and have fewer tiles.
     turns = [
         (plan.small, at // 3) if at % 3 == 2 else (plan.medium, at - at // 3)
@@ -59,3 +61,16 @@ def next_tiles(detector: Detector, area: Box, position: int, elapsed: float) -> 
     ]
     chosen = dict.fromkeys(queue[at % len(queue)] for queue, at in turns if queue)
     return [*plan.large, *chosen], position + count
+
+
+def tiles_for_return(detector: Detector, area: Box, position: int, elapsed: float, size: float) -> list[Tile]:
+    """Further tiles for a frame in which a face of `size` pixels is missing. `position` is that of `next_tiles`."""
+    plan = _plan(detector.layout, tuple(detector.turns), area)
+    least_step = size / _SMALLER_ON_RETURN / detector.layout.window.width
+    queue = [tile for tile in plan.medium + plan.small if abs(tile.step) >= least_step]
+    per_turn = math.ceil(len(queue) / (_RETURN_SECONDS * _SMALL_FACE_TILES_PER_SECOND))
+    return [queue[at % len(queue)] for at in range(position * per_turn, (position + _turns(elapsed)) * per_turn)]
+
+
+def _turns(elapsed: float) -> int:
+    return min(max(round(elapsed * _SMALL_FACE_TILES_PER_SECOND), 1), _MOST_SMALL_FACE_TILES)

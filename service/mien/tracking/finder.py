@@ -14,7 +14,7 @@ from mien.tracking.tracker import Fit, Memory, Tracker
 _SHARE_IN_VIEW = 0.55  # of a face's points, at least
 # A search ends when this many candidates in a row were no face. They come likeliest first.
 _PATIENCE_IN_A_STILL, _PATIENCE_IN_A_STREAM = 24, 2
-_FRESH_START = 1.0  # seconds without a search, after which the next one covers everything
+_FRESH_START = 0.3  # seconds without a search, after which the next one covers everything
 
 
 @dataclass(slots=True)
@@ -33,17 +33,20 @@ class Finder(Generic[Memory]):
         """How many times smaller a frame may be decoded at no loss to the search."""
         return search.finest_scale(self._area(width, height))
 
-    def search(self, frame: Frame, t: float, progress: Progress, taken: list[Crop]) -> list[tuple[Fit, Memory]]:
-        """New faces, the largest first."""
+    def search(
+        self, frame: Frame, t: float, progress: Progress, taken: list[Crop], missing_size: float
+    ) -> list[tuple[Fit, Memory]]:
+        """New faces, the largest first. `missing_size` is that of the smallest face that has just gone, or infinite."""
         area, elapsed = self._area(frame.width, frame.height), t - progress.searched_at
         progress.searched_at = t
-        if min(area.width, area.height) <= 0:
+        if not (area.width and area.height):
             return []
         if elapsed > _FRESH_START:
             tiles, patience = search.all_tiles(self.detector, area), _PATIENCE_IN_A_STILL
         else:
+            more = search.tiles_for_return(self.detector, area, progress.position, elapsed, missing_size)
             tiles, progress.position = search.next_tiles(self.detector, area, progress.position, elapsed)
-            patience = _PATIENCE_IN_A_STREAM
+            tiles, patience = list(dict.fromkeys(tiles + more)), _PATIENCE_IN_A_STREAM
         frame.sharpen(search.finest_scale(area))
         faces, taken, misses = [], taken.copy(), 0
         for candidate in self.detector.candidates(Pyramid(frame.pixels, frame.reduction), tiles):
@@ -70,4 +73,4 @@ class Finder(Generic[Memory]):
     def _area(self, frame_width: int, frame_height: int) -> Box:
         x, y, width, height = self.region or (0, 0, frame_width, frame_height)
         left, top = max(x, 0), max(y, 0)
-        return Box(left, top, min(x + width, frame_width) - left, min(y + height, frame_height) - top)
+        return Box(left, top, max(min(x + width, frame_width) - left, 0), max(min(y + height, frame_height) - top, 0))

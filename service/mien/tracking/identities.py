@@ -7,23 +7,27 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from mien import snapshots
-from mien.arrays import Pixels, Snapshot
+from mien.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
-from mien.tracking.continuity import LastSeen
+from mien.tracking.continuity import Home, LastSeen, is_near
 from mien.tracking.finder import Finder, Progress
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
 
 GRACE_SECONDS = 2.0
 _SEARCH_INTERVAL = 0.1  # seconds, while every known face is in view
+# The cells under a face that was already there change less than this: from one frame to the next, and over longer.
+_WAS_JUST_THERE, _WAS_THERE = 0.15, 0.05
+_SAME_ASPECT = 0.03
 
 
 @dataclass(slots=True)
 class Track(Generic[Memory]):
     memory: Memory
     last: LastSeen = field(default_factory=LastSeen)
+    home: Home = field(default_factory=Home)
     smoother: Smoother = field(default_factory=Smoother)
 
 
@@ -38,7 +42,10 @@ class _Stream:
     width: int = 0
     height: int = 0
     resized_at: float = -math.inf
+    reshaped_at: float = -math.inf  # to another aspect ratio
     next_id: int = 0
+    # Faces that were seen and found no room: a row of centre and side for each.
+    bystanders: Points = field(default_factory=lambda: np.zeros((0, 2), complex))
     search: Progress = field(default_factory=Progress)
 
 
@@ -67,54 +74,79 @@ class Identities(Generic[Memory]):
         now = _Now(frame, t, scene.layout(frame), {})
         self.tracks = {key: track for key, track in self.tracks.items() if t - track.last.t <= GRACE_SECONDS}
         self._follow_resolution(now)
-        for key in list(self.tracks):
-            if key in self.tracks and key not in now.seen:
-                self._follow(key, now)
+        self._follow(now)
         if len(now.seen) < self._most and self._search_is_due(now):
             taken = [sighting.fit.crop for sighting in now.seen.values()]
-            for found in self._finder.search(frame, t, self._stream.search, taken):
+            wanted = [track.last.crop.size for track in self._missing(now).values()]
+            for found in self._finder.search(frame, t, self._stream.search, taken, min(wanted, default=math.inf)):
                 self._admit(found, now)
+        if len(now.seen) == len(self.tracks):
+            self._stream.bystanders = self._stream.bystanders[:0]
         self._stream.t = t
         return dict(sorted(now.seen.items()))
 
+    def _missing(self, now: _Now) -> dict[int, Track[Memory]]:
+        return {key: track for key, track in self.tracks.items() if key not in now.seen}
+
     def _follow_resolution(self, now: _Now) -> None:
-        """Moves the tracks as if the new frames showed the same width of the same view."""
+        """Moves the tracks as if the new frames showed the same width of the same view, or else the same height."""
         stream, frame = self._stream, now.frame
         if (stream.width, stream.height) == (frame.width, frame.height):
             return
         for track in self.tracks.values():
-            crop, scale = track.last.crop, frame.width / stream.width
-            offset = (crop.centre - complex(stream.width, stream.height) / 2) * scale
-            track.last.crop = Crop(complex(frame.width, frame.height) / 2 + offset, crop.side * scale)
+            offset = track.last.crop.centre - complex(stream.width, stream.height) / 2
+            guesses = [
+                Crop(complex(frame.width, frame.height) / 2 + offset * scale, track.last.crop.side * scale)
+                for scale in (frame.width / stream.width, frame.height / stream.height)
+            ]
+            track.last.crop = next((crop for crop in guesses if self._start(crop, now)), guesses[0])
+            track.home = Home()
+        if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=_SAME_ASPECT):
+            stream.reshaped_at = now.t
         stream.width, stream.height, stream.resized_at = frame.width, frame.height, now.t
 
-    def _follow(self, key: int, now: _Now) -> None:
-        track = self.tracks[key]
-        unbroken = track.last.t == self._stream.t >= self._stream.resized_at
-        if unbroken:
-            found = self._tracker.update(track.memory, now.frame, now.t - track.last.t)
-        else:
-            found = self._tracker.start(now.frame, track.last.crop)
-        if not found or not self._finder.in_view(found[0], now.frame):
-            return
-        fit = found[0]
-        # Of two tracks on one face, the one that has had it all along keeps it, and otherwise the older.
-        rivals = [other.fit.crop for other in now.seen.values()]
-        if not unbroken:
-            rivals += [
-                other.last.crop for other in self.tracks.values() if other.last.t == self._stream.t > track.last.t
-            ]
-        if any(map(fit.crop.overlaps, rivals)):
-            return
-        if self._is_cut(track, fit, now):
-            del self.tracks[key]
-            self._admit(found, now)
-        else:
-            self._see(key, found, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
+    def _start(self, crop: Crop, now: _Now) -> tuple[Fit, Memory] | None:
+        found = self._tracker.start(now.frame, crop)
+        return found if found and self._finder.in_view(found[0], now.frame) else None
+
+    def _follow(self, now: _Now) -> None:
+        claimants, claims = dict(self.tracks), []
+        for key, track in self.tracks.items():
+            if unbroken := track.last.t == self._stream.t >= self._stream.resized_at:
+                found = self._tracker.update(track.memory, now.frame, now.t - track.last.t)
+            else:
+                found = self._tracker.start(now.frame, track.last.crop)
+            if found and self._finder.in_view(found[0], now.frame):
+                claims.append((key, found, unbroken))
+        if len(claims) > 1:
+            # Of two tracks on one face, an unbroken one keeps it, and then the one that it continues best.
+            claims.sort(key=lambda claim: (not claim[2], self.tracks[claim[0]].last.unlikeness(claim[1][0])))
+        for key, found, unbroken in claims:
+            track, fit = claimants[key], found[0]
+            if key in now.seen or self._is_taken(fit, now):
+                continue
+            if key not in self.tracks or self._is_cut(track, fit, now):
+                self.tracks.pop(key, None)
+                self._admit(found, now)
+            else:
+                self._see(key, found, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
+                if track.home.is_left(track.last):
+                    self._look_back(key, fit, now)
+
+    def _is_taken(self, fit: Fit, now: _Now) -> bool:
+        return any(fit.crop.overlaps(other.fit.crop) for other in now.seen.values())
+
+    def _look_back(self, key: int, followed: Fit, now: _Now) -> None:
+        """Returns a track to its own face if a passer-by has carried it off."""
+        home = self.tracks[key].home
+        found = self._start(home.rest.crop, now)
+        if found and not self._is_taken(found[0], now) and home.is_still_there(found[0], followed):
+            self._see(key, found, now, continuous=False)
 
     def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
-        # Frames of two shapes cannot be compared cell by cell.
-        return track.last.t >= self._stream.resized_at and track.last.is_cut_to(fit, now.t, now.layout)
+        if track.last.t < self._stream.reshaped_at:
+            return track.last.is_cut_to_reshaped(fit, now.layout)
+        return track.last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
         everyone_in_view = 0 < len(now.seen) == len(self.tracks)
@@ -122,25 +154,35 @@ class Identities(Generic[Memory]):
 
     def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""
-        fit = found[0]
-        missing = {key: track for key, track in self.tracks.items() if key not in now.seen}
+        fit, missing = found[0], self._missing(now)
+        bystander = bool(missing) and self._is_bystander(fit.crop, next(iter(missing.values())).last, now)
         for key, track in sorted(missing.items(), key=lambda item: abs(item[1].last.crop.centre - fit.crop.centre)):
-            if track.last.is_near(fit.crop) and not self._is_cut(track, fit, now):
+            if is_near(track.last.crop, fit.crop) and not self._is_cut(track, fit, now):
                 self._see(key, found, now, continuous=False)
                 return
+        # A face in another scene means a cut, which ends every track. A covered lens shows no face, and ends none.
+        for key, track in missing.items():
+            if not now.seen and scene.change(track.last.layout, now.layout) > scene.OTHER_SCENE:
+                del self.tracks[key]
         if len(self.tracks) == self._most:
-            # Someone who was there all along does not take the place of a face that is hidden for a moment.
-            gone = (
-                key
-                for key, track in missing.items()
-                if not scene.was_there(fit.crop, now.frame, track.last.layout, now.layout)
-            )
-            if (replaced := next(gone, None)) is None:
+            # A newcomer may take the place of a face that is out of sight, but not someone who was there all along.
+            if bystander or not missing:
+                self._note_bystander(fit.crop)
                 return
-            del self.tracks[replaced]
+            del self.tracks[next(iter(missing))]
         key, self._stream.next_id = self._stream.next_id, self._stream.next_id + 1
         self.tracks[key] = Track(found[1])
         self._see(key, found, now, continuous=False)
+
+    def _is_bystander(self, crop: Crop, last: LastSeen, now: _Now) -> bool:
+        if any(is_near(Crop(*known), crop) for known in self._stream.bystanders.tolist()):
+            return True
+        limit = _WAS_JUST_THERE if last.t == self._stream.t else _WAS_THERE
+        return scene.change_under(crop, now.frame, last.layout, now.layout) < limit
+
+    def _note_bystander(self, crop: Crop) -> None:
+        others = [known for known in self._stream.bystanders.tolist() if not is_near(Crop(*known), crop)]
+        self._stream.bystanders = np.array([*others, crop], complex)
 
     def _see(self, key: int, found: tuple[Fit, Memory], now: _Now, continuous: bool) -> None:
         track = self.tracks[key]
@@ -161,4 +203,6 @@ class Identities(Generic[Memory]):
     def restore(self, snapshot: Snapshot) -> None:
         self._stream = snapshots.unpack(_Stream(), "stream", snapshot)
         blank = Track(self._tracker.blank())
-        self.tracks = {key: snapshots.unpack(blank, f"track{key}", snapshot) for key in snapshot["ids"].tolist()}
+        self.tracks = {
+            key: snapshots.unpack(blank, f"track{key}", snapshot) for key in np.asarray(snapshot["ids"]).tolist()
+        }

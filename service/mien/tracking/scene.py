@@ -10,8 +10,8 @@ from mien.geometry.crop import Crop
 _COLUMNS, _ROWS = 12, 9
 _DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
 # Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
-_UNCHANGED = 0.05
 OTHER_SCENE = 0.23  # A head that fills the frame and turns 20 degrees at once makes 0.2.
+_STEADY = 2  # grey levels for each cell
 
 
 def layout(frame: Frame) -> Pixels:
@@ -28,15 +28,20 @@ def _median(cells: Floats) -> float:
     return float(np.sort(cells, axis=None)[cells.size // 2])
 
 
+def is_steady(before: Pixels, after: Pixels) -> bool:
+    """A quick test that most frames pass."""
+    return cv2.norm(before, after, cv2.NORM_L1) < _STEADY * before.size
+
+
 def change(before: Pixels, after: Pixels) -> float:
     """That of the median cell, which a moving head mostly leaves alone."""
     return _median(_changes(before, after))
 
 
-def was_there(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> bool:
-    """Whether the cells under `crop` look as they did."""
+def change_under(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> float:
+    """That of the median cell under `crop`."""
     x = (np.arange(_COLUMNS) + 0.5) * frame.width / _COLUMNS - crop.centre.real
     y = (np.arange(_ROWS) + 0.5) * frame.height / _ROWS - crop.centre.imag
     distance = np.maximum(abs(x), abs(y)[:, None])
     under = distance <= max(crop.size / 2, distance.min())
-    return _median(_changes(before, after)[under]) < _UNCHANGED
+    return _median(_changes(before, after)[under])

@@ -17,13 +17,19 @@ _PARTS = [lm.JAW, lm.BROWS, lm.NOSE, [*lm.LEFT_EYE, lm.LEFT_PUPIL], [*lm.RIGHT_E
 _MEMBERS = np.array([np.isin(range(lm.COUNT + 2), part) for part in _PARTS], float)
 _MEANS = _MEMBERS / _MEMBERS.sum(axis=1, keepdims=True)
 
-_NOISE = 0.003  # crop sides: a part that is this far from its points follows half of the way
+# A part that is this far from its points, in crop sides, follows half of the way: more for a small or dim face.
+_LEAST_NOISE, _MOST_NOISE = 0.003, 0.009
+_NOISE_PER_FLUTTER = 5
+_CALM = slice(lm.BROWS[0], lm.NOSE[-1] + 1)  # the points whose flutter shows the noise
+_NOISE_UP, _NOISE_DOWN = 1.04, 0.92  # for each frame, which settles near the lower third of the flutters
 _REST_SECONDS = 0.7  # the time constant at rest
 
 
 @dataclass(slots=True)
 class Smoother:
     points: Points = field(default_factory=lambda: np.zeros(0, complex))
+    last_raw: Points = field(default_factory=lambda: np.zeros(0, complex))
+    noise: float = _LEAST_NOISE
 
     def reset(self) -> None:
         self.points = np.zeros(0, complex)
@@ -33,15 +39,23 @@ class Smoother:
         raw = np.empty(lm.COUNT + 2, complex)
         raw[: lm.COUNT], raw[-2], raw[-1] = fit.points, complex(fit.pose.yaw, fit.pose.pitch), fit.pose.roll
         if not len(self.points):
-            self.points = raw
+            self.points = self.last_raw = raw
             return fit
+        self._learn_noise(raw, size)
         gap = raw - self.points
         distance: Floats = abs(gap)
-        distance[-2:] *= _RADIUS_PER_DEGREE * size
-        motion = _MEANS @ distance**2 / (_NOISE * size) ** 2
+        # The pose keeps the least noise, so that a small nod keeps its size.
+        distance[-2:] *= _RADIUS_PER_DEGREE * size * self.noise / _LEAST_NOISE
+        motion = _MEANS @ distance**2 / (self.noise * size) ** 2
         held = math.exp(-elapsed / _REST_SECONDS) / (1 + motion * motion)
         self.points = raw - gap * (held @ _MEMBERS)
         turn, roll = self.points[-2:].tolist()
         return Fit(
             self.points[: lm.COUNT], fit.crop, Pose(turn.real, turn.imag, roll.real), fit.confidence, fit.visibility
         )
+
+    def _learn_noise(self, raw: Points, size: float) -> None:
+        steps = raw[_CALM] - self.last_raw[_CALM]
+        flutter = abs(steps - steps.sum() / len(steps)).sum() / len(steps) / size
+        self.noise *= _NOISE_UP if _NOISE_PER_FLUTTER * flutter > self.noise else _NOISE_DOWN
+        self.noise, self.last_raw = min(max(self.noise, _LEAST_NOISE), _MOST_NOISE), raw
