@@ -11,7 +11,9 @@ import typer
 from rich.table import Table
 
 import mien
-from clips import FRAME_SECONDS, jpeg_frames
+from clips import FRAME_SECONDS, jpeg, jpeg_frames
+from mien import datasets
+from mien.cli.shared import DEFAULT_CACHE
 from mien.peer.process import MediaPipe
 
 # The systems take turns, so that a slow spell of the machine slows them all.
@@ -22,6 +24,7 @@ CASES = [
     ("tracked, 640x480", "expressions.mp4", 640, 480),
     ("tracked, 1920x1080", "expressions.mp4", 1920, 1080),
     ("empty, 640x480", "no-face.mp4", 640, 480),
+    ("empty, 640x480", "scenes", 640, 480),
 ]
 
 
@@ -56,7 +59,12 @@ def main(
     cv2.setNumThreads(1)
     table = Table("frames", "video", "Mien, ms", "Face Landmarker", "ratio", "FaceMesh", "ratio")
     for name, video, width, height in CASES:
-        frames = jpeg_frames(data / "video" / video, width, height, turns * TURN_FRAMES)
+        if video == "scenes":  # That video is mostly plain sky, which the variance mask skips.
+            scenes = datasets.scenes(datasets.folder(data / "train", video, DEFAULT_CACHE / "data"), held_out=True)
+            pictures = (cv2.resize(datasets.read(path, colour=True), (width, height)) for path in scenes[:turns])
+            frames = [frame for frame in map(jpeg, pictures) for _ in range(TURN_FRAMES)]
+        else:
+            frames = jpeg_frames(data / "video" / video, width, height, turns * TURN_FRAMES)
         with contextlib.ExitStack() as stack:
             peers = [
                 stack.enter_context(MediaPipe(mediapipe_python, data / "peers", mode)) for mode in ("video", "facemesh")

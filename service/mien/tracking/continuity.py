@@ -24,6 +24,7 @@ _SURELY_A_CUT = 0.35
 _LIKELY_CUT, _PER_DEGREE, _PER_SECOND = 0.07, 0.01, 0.4
 # Between two people in one studio the scene changes still less, but the face also takes another size.
 _STUDIO_CUT, _OTHER_SIZE, _ZOOM_PER_SECOND = 0.01, 0.03, 0.5
+_RESHAPED_SIZE = 0.2  # Cameras zoom a little between their aspect ratios.
 _OVER_LAST_CHANGE = 3  # A camera that is already moving changes every frame.
 _OTHER_SHAPE, _SURELY_OTHER_SHAPE = 0.009, 0.02  # crop sides
 _SHAPE_OVER_PLACE = 10  # Two faces differ far less in shape than one moves between frames.
@@ -62,15 +63,15 @@ class LastSeen:
         if change > _SURELY_A_CUT:
             return True
         elapsed = t - self.t
-        resized = abs(math.log(fit.crop.size / self.crop.size)) > _OTHER_SIZE + _ZOOM_PER_SECOND * elapsed
+        resized = size_difference(self.crop, fit.crop) > _OTHER_SIZE + _ZOOM_PER_SECOND * elapsed
         least = _STUDIO_CUT if resized else _LIKELY_CUT + _PER_DEGREE * math.dist(fit.pose, self.pose)
         sudden = change > min(least + _PER_SECOND * elapsed, scene.OTHER_SCENE)
         return sudden and _shape_difference(self.points, fit) > _OTHER_SHAPE
 
-    def is_cut_to_reshaped(self, fit: Fit, layout: Pixels) -> bool:
+    def is_cut_to_reshaped(self, fit: Fit) -> bool:
         """For a frame of another aspect ratio, whose cells differ from the last one's even in the same scene."""
-        other_scene = scene.change(self.layout, layout) > _LIKELY_CUT
-        return _shape_difference(self.points, fit) > (_OTHER_SHAPE if other_scene else _SURELY_OTHER_SHAPE)
+        resized = size_difference(self.crop, fit.crop) > _RESHAPED_SIZE
+        return resized or _shape_difference(self.points, fit) > _SURELY_OTHER_SHAPE
 
 
 @dataclass(slots=True)
@@ -99,6 +100,10 @@ class Home:
         """Whether the face at home is more like the one that rested there than the followed face is."""
         differences = [_shape_difference(self.rest.points, fit) for fit in (at_home, followed)]
         return differences[0] < differences[1] and is_near(self.rest.crop, at_home.crop)
+
+
+def size_difference(first: Crop, second: Crop) -> float:
+    return abs(math.log(second.size / first.size))
 
 
 def is_near(before: Crop, after: Crop) -> bool:

@@ -11,7 +11,7 @@ from mien.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
-from mien.tracking.continuity import Home, LastSeen, is_near
+from mien.tracking.continuity import Home, LastSeen, is_near, size_difference
 from mien.tracking.finder import Finder, Progress
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
@@ -99,11 +99,15 @@ class Identities(Generic[Memory]):
                 Crop(complex(frame.width, frame.height) / 2 + offset * scale, track.last.crop.side * scale)
                 for scale in (frame.width / stream.width, frame.height / stream.height)
             ]
-            track.last.crop = next((crop for crop in guesses if self._start(crop, now)), guesses[0])
+            track.last.crop = min(guesses, key=lambda guess: self._misfit(guess, now))
             track.home = Home()
         if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=_SAME_ASPECT):
             stream.reshaped_at = now.t
         stream.width, stream.height, stream.resized_at = frame.width, frame.height, now.t
+
+    def _misfit(self, guess: Crop, now: _Now) -> float:
+        found = self._start(guess, now)
+        return size_difference(guess, found[0].crop) if found else math.inf
 
     def _start(self, crop: Crop, now: _Now) -> tuple[Fit, Memory] | None:
         found = self._tracker.start(now.frame, crop)
@@ -145,7 +149,7 @@ class Identities(Generic[Memory]):
 
     def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
         if track.last.t < self._stream.reshaped_at:
-            return track.last.is_cut_to_reshaped(fit, now.layout)
+            return track.last.is_cut_to_reshaped(fit)
         return track.last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
