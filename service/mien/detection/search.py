@@ -11,7 +11,7 @@ from mien.geometry.crop import Box
 # A larger picture is searched at a half, a quarter... of its size: its faces are larger too.
 _MOST_PIXELS = 1_400_000
 _TURNED_FROM_SCALE = 2  # times the finest: a face that is both tiny and tilted is not worth its cost
-_EVERY_FRAME_TILES = 1.8  # the budget for the largest faces, in full tiles
+_LARGE_WINDOW = 1 / 6  # of the shorter side. These few tiles are searched at every other turn.
 _SMALL_FACE_TILES_PER_SECOND = 30
 _MOST_SMALL_FACE_TILES = 8  # in one frame
 _RETURN_SECONDS = 0.15  # in which the whole frame is searched for a face that has just gone
@@ -38,10 +38,8 @@ def _plan(layout: Layout, turns: tuple[float, ...], area: Box) -> _Plan:
         for tile in tiles(area, layout, (finest * (_TURNED_FROM_SCALE if turn else 1), math.inf), turn)
     )
     largest_first = sorted(every, key=lambda tile: -abs(tile.step))
-    spent = large = 0
-    for tile in largest_first:
-        spent += tile.windows
-        large += spent <= _EVERY_FRAME_TILES * layout.tile_windows
+    least_step = _LARGE_WINDOW * min(area.width, area.height) / layout.window.height
+    large = sum(abs(tile.step) >= least_step for tile in largest_first)
     medium = large + math.ceil((len(largest_first) - large) / 4)
     return _Plan(tuple(largest_first[:large]), tuple(largest_first[large:medium]), tuple(largest_first[medium:]))
 
@@ -60,7 +58,8 @@ def next_tiles(detector: Detector, area: Box, position: int, elapsed: float) -> 
         for at in range(position, position + count)
     ]
     chosen = dict.fromkeys(queue[at % len(queue)] for queue, at in turns if queue)
-    return [*plan.large, *chosen], position + count
+    large = plan.large if count > 1 or position % 2 else ()
+    return [*large, *chosen], position + count
 
 
 def tiles_for_return(detector: Detector, area: Box, position: int, elapsed: float, size: float) -> list[Tile]:
