@@ -20,4 +20,4 @@ readings = [network.read(picture, crop._replace(centre=crop.centre + shift)) for
 followed = (np.array([reading.points.mean() - truth.mean() for reading in readings]) / shifts).real.mean()
 face, wall = network.read(picture, crop).face, network.read(np.full_like(picture, 128), crop).face
 print(f"the points follow {followed:.0%} of a crop's shift; a face scores {face:.2f} and a wall {wall:.2f}")
-sys.exit(0 if followed < 0.75 and face > wall + 0.3 else "slow: the short run has learnt too little")
+sys.exit(0 if followed < 0.3 and face > wall + 0.6 else "slow: the short run has learnt too little")
