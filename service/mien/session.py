@@ -20,7 +20,7 @@ from mien.options import parse_options
 from mien.results import Event, Face, FaceEvent, FrameResult, HeadPose
 from mien.tracking.finder import Finder
 from mien.tracking.identities import Identities, Sighting
-from mien.tracking.neural import Motion, NeuralTracker
+from mien.tracking.neural import NeuralTracker
 
 SNAPSHOT_VERSION = 1
 
@@ -51,7 +51,9 @@ class Session:
 
     def reset(self) -> None:
         """Starts afresh: ids, baselines and time."""
-        self._clock, self._identities = _Clock(), self._new_identities()
+        region = Box(*self.options.region) if self.options.region else None
+        finder = Finder(self._models.detector, NeuralTracker(self._models.landmarks), region)
+        self._clock, self._identities = _Clock(), Identities(finder, self.options.faces, self.options.smoothing)
         self._people: dict[int, _Person] = {}
 
     def update(self, image: Image, t: float) -> FrameResult:
@@ -131,11 +133,6 @@ class Session:
         self._clock = snapshots.unpack(_Clock(), "clock", snapshot)
         self._identities.restore(snapshot)
         self._people = {key: snapshots.unpack(_Person(), f"person{key}", snapshot) for key in self._identities.tracks}
-
-    def _new_identities(self) -> Identities[Motion]:
-        region = Box(*self.options.region) if self.options.region else None
-        finder = Finder(self._models.detector, NeuralTracker(self._models.landmarks), region)
-        return Identities(finder, self.options.faces, self.options.smoothing)
 
 
 class _Still(Session):

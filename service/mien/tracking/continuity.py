@@ -33,16 +33,12 @@ _BONES = [*lm.JAW[:4], *lm.JAW[-4:], *lm.NOSE, lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_O
 _RESTING, _REST_SECONDS, _LEFT = 0.08, 0.25, 0.9  # crop sides, seconds, crop sides
 
 
-def _no_points() -> Points:
-    return np.zeros(0, complex)
-
-
 @dataclass(slots=True)
 class LastSeen:
     t: float = 0.0
     crop: Crop = field(default=Crop(0j, 1 + 0j))
     pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
-    points: Points = field(default_factory=_no_points)
+    points: Points = field(default_factory=lambda: np.zeros(0, complex))
     layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     earlier_layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
 

@@ -110,23 +110,25 @@ class Identities(Generic[Memory]):
         return size_difference(guess, found[0].crop) if found else math.inf
 
     def _start(self, crop: Crop, now: _Now) -> tuple[Fit, Memory] | None:
-        found = self._tracker.start(now.frame, crop)
+        return self._if_in_view(self._tracker.start(now.frame, crop), now)
+
+    def _if_in_view(self, found: tuple[Fit, Memory] | None, now: _Now) -> tuple[Fit, Memory] | None:
         return found if found and self._finder.in_view(found[0], now.frame) else None
 
     def _follow(self, now: _Now) -> None:
-        claimants, claims = dict(self.tracks), []
+        claims = []
         for key, track in self.tracks.items():
             if unbroken := track.last.t == self._stream.t >= self._stream.resized_at:
-                found = self._tracker.update(track.memory, now.frame, now.t - track.last.t)
+                found = self._if_in_view(self._tracker.update(track.memory, now.frame, now.t - track.last.t), now)
             else:
-                found = self._tracker.start(now.frame, track.last.crop)
-            if found and self._finder.in_view(found[0], now.frame):
-                claims.append((key, found, unbroken))
+                found = self._start(track.last.crop, now)
+            if found:
+                claims.append((key, track, found, unbroken))
         if len(claims) > 1:
             # Of two tracks on one face, an unbroken one keeps it, and then the one that it continues best.
-            claims.sort(key=lambda claim: (not claim[2], self.tracks[claim[0]].last.unlikeness(claim[1][0])))
-        for key, found, unbroken in claims:
-            track, fit = claimants[key], found[0]
+            claims.sort(key=lambda claim: (not claim[3], claim[1].last.unlikeness(claim[2][0])))
+        for key, track, found, unbroken in claims:
+            fit = found[0]
             if key in now.seen or self._is_taken(fit, now):
                 continue
             if key not in self.tracks or self._is_cut(track, fit, now):
@@ -159,7 +161,6 @@ class Identities(Generic[Memory]):
     def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""
         fit, missing = found[0], self._missing(now)
-        bystander = bool(missing) and self._is_bystander(fit.crop, next(iter(missing.values())).last, now)
         for key, track in sorted(missing.items(), key=lambda item: abs(item[1].last.crop.centre - fit.crop.centre)):
             if is_near(track.last.crop, fit.crop) and not self._is_cut(track, fit, now):
                 self._see(key, found, now, continuous=False)
@@ -170,10 +171,11 @@ class Identities(Generic[Memory]):
                 del self.tracks[key]
         if len(self.tracks) == self._most:
             # A newcomer may take the place of a face that is out of sight, but not someone who was there all along.
-            if bystander or not missing:
+            oldest = next(iter(missing), None)
+            if oldest is None or self._is_bystander(fit.crop, missing[oldest].last, now):
                 self._note_bystander(fit.crop)
                 return
-            del self.tracks[next(iter(missing))]
+            del self.tracks[oldest]
         key, self._stream.next_id = self._stream.next_id, self._stream.next_id + 1
         self.tracks[key] = Track(found[1])
         self._see(key, found, now, continuous=False)
