@@ -15,8 +15,8 @@ from mien.errors import MienError
 from mien.geometry.landmarks import as_points
 from mien.peer import worker
 
-# "still": one face, every picture afresh. "crowd": the same for several. "video": tracking.
-# "facemesh": tracking by the older FaceMesh, points only.
+# "still": every picture afresh, without blendshapes. "crowd": with them. "video": tracking.
+# "facemesh": tracking of one face by the older FaceMesh, points only.
 Mode = Literal["still", "crowd", "video", "facemesh"]
 
 # MediaPipe's y points up and its z at the viewer; ours point down and away.
@@ -32,14 +32,19 @@ class Answer:
 
 
 class MediaPipe:
-    def __init__(self, python: Path, peers: Path, mode: Mode) -> None:
+    def __init__(self, python: Path, peers: Path, mode: Mode, faces: int = 0) -> None:
+        """Unless `faces` says otherwise, it looks for eight in a crowd, and else for one."""
+        faces = faces or (8 if mode == "crowd" else 1)
         task = peers / "face_landmarker.task"
         for needed in (python, task):
             if not needed.is_file():
                 raise MienError("missing_input", f"{needed} does not exist; docs/training.md says how to prepare it")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in __exit__)
         self._process = subprocess.Popen(
-            [python, "-I", worker.__file__, task, mode], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
+            [python, "-I", worker.__file__, task, mode, str(faces)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
         )
 
     def __enter__(self) -> Self:

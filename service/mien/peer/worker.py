@@ -1,6 +1,6 @@
 """Answers encoded pictures with MediaPipe's mesh. Runs in MediaPipe's own environment.
 
-Usage: worker.py TASK_FILE MODE. A request is REQUEST and then the picture's bytes; a reply is one line of JSON.
+Usage: worker.py TASK_FILE MODE FACES. A request is REQUEST and then the picture; a reply is one line of JSON.
 """
 
 import json
@@ -19,14 +19,14 @@ REQUEST = struct.Struct("<Iq")  # length of the picture, time in milliseconds
 Model = Callable[[Any, int], tuple[list[Any], list[Any], list[Any]]]
 
 
-def face_landmarker(task: str, mode: str) -> Model:
+def face_landmarker(task: str, mode: str, faces: int) -> Model:
     import mediapipe as mp
 
     vision = mp.tasks.vision
     options = vision.FaceLandmarkerOptions(
         base_options=mp.tasks.BaseOptions(model_asset_path=task),
         running_mode=vision.RunningMode.VIDEO if mode == "video" else vision.RunningMode.IMAGE,
-        num_faces=8 if mode == "crowd" else 1,
+        num_faces=faces,
         output_face_blendshapes=mode != "still",
         output_facial_transformation_matrixes=True,
     )
@@ -47,9 +47,9 @@ def face_mesh() -> Model:
     return lambda rgb, _: ([face.landmark for face in mesh.process(rgb).multi_face_landmarks or []], [], [])
 
 
-def main(task: str, mode: str) -> None:
+def main(task: str, mode: str, faces: str) -> None:
     cv2.setNumThreads(1)
-    model = face_mesh() if mode == "facemesh" else face_landmarker(task, mode)
+    model = face_mesh() if mode == "facemesh" else face_landmarker(task, mode, int(faces))
     while header := sys.stdin.buffer.read(REQUEST.size):
         length, milliseconds = REQUEST.unpack(header)
         encoded = np.frombuffer(sys.stdin.buffer.read(length), np.uint8)
