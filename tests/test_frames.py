@@ -1,12 +1,13 @@
 import contextlib
 import struct
+import zlib
 
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
 import mien
 from media import encoded, png_claiming
@@ -49,6 +50,10 @@ FORMS = {
     "BGRA array": lambda picture: cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA),
     "one-channel array": lambda picture: grey(picture)[..., None],
     "column-major array": np.asfortranarray,
+    "big-endian array": lambda picture: deep(picture, 16).astype(">u2"),
+    "array with gaps": lambda picture: np.repeat(picture[::-1], 2, axis=1)[::-1, ::2],
+    "PNG with a large profile": lambda picture: encoded(picture, "PNG", icc_profile=bytes(1_500_000)),
+    "PGM with comments": lambda picture: b"P5\n# 9 by 9\n640 # wide\n480\n255\n" + grey(picture).tobytes(),
     "12 bits in a uint16 array": lambda picture: deep(picture, 12),
 }
 
@@ -145,7 +150,6 @@ def test_a_cut_off_image_is_refused_wherever_it_ends(portrait, kind):
     assert {refusal(whole[:end]) for end in (2, 12, 30, 700, len(whole) // 2, len(whole) - 100)} == {"bad_image"}
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=150)
 @given(damage=st.dictionaries(st.integers(0, 55), st.integers(0, 255), min_size=1, max_size=3))
@@ -177,12 +181,10 @@ def pgm_claiming(width, height):
     return b"P5 %d %d 255\n" % (width, height) + bytes(256)
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("claiming", [png_claiming, jpeg_claiming, bmp_claiming, webp_claiming, pgm_claiming])
 def test_an_oversized_image_is_refused_before_anything_is_decoded(monkeypatch, claiming):
     decoded = []
     monkeypatch.setattr(cv2, "imdecode", lambda *_: decoded.append("OpenCV"))
-    monkeypatch.setattr(ImageFile.ImageFile, "load", lambda *_: decoded.append("Pillow"))
     assert {refusal(claiming(side, side)) for side in (8001, 11_000, 16_000)} == {"image_too_large"}
     assert decoded == []
     refusal(claiming(8000, 8000))
@@ -193,8 +195,49 @@ def test_too_many_bytes_are_refused_whatever_the_header_says(portrait):
     assert refusal(encoded(portrait).ljust(MAX_BYTES + 1)) == "image_too_large"
 
 
-def test_a_panorama_wider_than_16_bit_coordinates_is_analysed():
-    assert mien.analyze(np.random.default_rng(0).integers(0, 256, (64, 40_000), np.uint8)).width == 40_000
+def test_a_face_beyond_16_bit_coordinates_in_a_panorama_is_found(portrait):
+    panorama = np.full((240, 40_000), 128, np.uint8)
+    panorama[:, 39_000:39_320] = grey(portrait)[::2, ::2]
+    (face,), (alone,) = mien.analyze(panorama).faces, mien.analyze(panorama[:, 39_000:39_320]).faces
+    assert np.subtract(face.box, alone.box) == pytest.approx([39_000, 0, 0, 0], abs=1.5)
+
+
+ODD = np.zeros((37, 300, 3), np.uint8)
+HEADERS = {kind: encoded(ODD, kind) for kind in KINDS} | {
+    "lossless WebP": encoded(ODD, "WEBP", lossless=True),
+    "extended WebP": encoded(ODD, "WEBP", xmp=b"<x/>"),
+    "top-down BMP": encoded(ODD, "BMP")[:22] + struct.pack("<i", -37) + encoded(ODD, "BMP")[26:],
+    "OS/2 BMP": b"BM" + struct.pack("<I4xIIHHHH", 26 + ODD.size, 26, 12, 300, 37, 1, 24) + ODD.tobytes(),
+}
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_the_header_gives_the_size_that_is_decoded(name):
+    assert read_header(HEADERS[name])[:2] == Frame(HEADERS[name]).pixels.shape[::-1] == (300, 37)
+
+
+def chunk(name, content):
+    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+
+def test_a_pngs_metadata_never_reaches_the_decoder(monkeypatch, portrait):
+    png, text = encoded(grey(portrait), "PNG"), chunk(b"zTXt", b"Comment\0\0" + zlib.compress(bytes(2_000_000)))
+    given_to_it, decode = [], cv2.imdecode
+    monkeypatch.setattr(cv2, "imdecode", lambda data, flags: given_to_it.append(bytes(data)) or decode(data, flags))
+    frame = Frame(png[:33] + text + png[33:-12] + text + png[-12:] + b"and a trailer")
+    assert given_to_it == [png]
+    assert np.array_equal(frame.pixels, grey(portrait))
+
+
+def test_endless_chunks_and_comments_are_refused():
+    png = HEADERS["PNG"]
+    assert refusal(png[:33] + chunk(b"prVt", b"") * 100_000 + png[33:]) == "bad_image"
+    assert refusal(b"P5\n#" + b"x" * 2**16 + b"\n32 32 255\n" + bytes(1024)) == "bad_image"
+
+
+def test_a_hosts_limit_on_pillow_is_not_ours(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert Frame(HEADERS["PNG"]).width == 300
 
 
 def test_a_progressive_jpeg_of_endless_scans_is_refused_and_bytes_after_its_end_are_not_counted(portrait):

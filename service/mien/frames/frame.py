@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from mien.arrays import Pixels
 from mien.errors import MienError
-from mien.frames.header import Header, check_size, read_header
+from mien.frames import png
+from mien.frames.header import Header, check_size, damaged, read_header
 
 Image = bytes | bytearray | memoryview | NDArray[Any]
 
@@ -55,12 +56,14 @@ def in_colour(encoded: bytes) -> Pixels:
 
 
 def _decoded(encoded: bytes, flags: int) -> Pixels:
+    if encoded.startswith(png.START):
+        encoded = png.bare(encoded)
     try:
         pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     except cv2.error:  # It raises for a side of over a million pixels, and returns None for other faults.
         pixels = None
     if pixels is None:
-        raise MienError("bad_image", "the image is cut off or damaged")
+        raise damaged()
     return _eight_bits(pixels)
 
 
@@ -88,7 +91,7 @@ def _grey(array: NDArray[Any]) -> Pixels:
 def _eight_bits(array: NDArray[Any]) -> Pixels:
     if array.dtype == np.uint8:
         return array
-    if array.dtype != np.uint16:
+    if array.dtype.type is not np.uint16:  # in either byte order
         raise MienError("bad_image", f"pixels are uint8 or uint16, not {array.dtype}")
     # Cameras put 10 or 12 bits in the low end of 16, so keep the highest eight that are in use.
     # A percentile, because one hot pixel would set the maximum and turn the rest black.

@@ -1,19 +1,23 @@
-"""Checks an encoded image before any of it is decoded: 8 kB of PNG can hold 192 MB of pixels."""
+"""Checks an encoded image before any of it is decoded: 8 kB of PNG can hold 192 MB of pixels.
 
-import io
+OpenCV cannot read a size alone. Pillow can, but it parses all the metadata on the way, which can take seconds, and it
+refuses sound pictures by limits that belong to the host program.
+"""
+
 import re
 import struct
 from typing import NamedTuple
 
-from PIL import Image
-
 from mien.errors import MienError
+from mien.frames import png
 
 MAX_PIXELS = 64_000_000
 MAX_BYTES = 64 * 2**20  # Holds a PGM of the most pixels.
 MIN_SIDE = 16
 JPEG_START = b"\xff\xd8\xff"
-_OTHER_FORMATS = ("PNG", "WEBP", "BMP", "PPM")
+
+_NETPBM = re.compile(rb"P[1-6]" + 2 * rb"\s(?:\s|#[^\r\n]*[\r\n])*(\d{1,9})" + rb"\s")
+_LONGEST_NETPBM_HEADER = 2**16
 
 # ITU-T T.81, table B.1. Like libjpeg, the search passes over stray bytes and over markers that have no length.
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd8\xff])")
@@ -35,24 +39,31 @@ def read_header(encoded: bytes, max_pixels: int = MAX_PIXELS) -> Header:
     if not encoded:
         raise MienError("empty_image", "the image has no bytes")
     check_length(len(encoded))
-    header = _jpeg_header(encoded) if encoded.startswith(JPEG_START) else _other_header(encoded)
+    try:
+        is_jpeg = encoded.startswith(JPEG_START)
+        header = Header(*(_jpeg_size(encoded) if is_jpeg else _other_size(encoded)), is_jpeg)
+    except struct.error:
+        raise damaged() from None
     check_size(header.width, header.height, max_pixels)
     return header
 
 
-def _jpeg_header(encoded: bytes) -> Header:
-    """Pillow would take ten times as long, and a stream pays that for every frame."""
+def damaged() -> MienError:
+    return MienError("bad_image", "the image is cut off or damaged")
+
+
+def _jpeg_size(encoded: bytes) -> tuple[int, int]:
     position = 2
     for _ in range(_MOST_SEGMENTS):
-        if not (found := _MARKER.search(encoded, position)) or found.end() + 7 > len(encoded):
+        if not (found := _MARKER.search(encoded, position)):
             break
         length, _, height, width = struct.unpack_from(">HBHH", encoded, found.end())
         position = found.end() + length
         if (marker := found[1][0]) in _FRAME_MARKERS:
             if marker not in _SEQUENTIAL_MARKERS:
                 _check_scans(encoded, position)
-            return Header(width, height, is_jpeg=True)
-    raise MienError("bad_image", "the image is cut off or damaged")
+            return width, height
+    raise damaged()
 
 
 def _check_scans(encoded: bytes, position: int) -> None:
@@ -67,14 +78,31 @@ def _check_scans(encoded: bytes, position: int) -> None:
     raise MienError("bad_image", f"the JPEG has more than {_MOST_SCANS} scans or {_MOST_SEGMENTS:,} segments")
 
 
-def _other_header(encoded: bytes) -> Header:
-    try:
-        image = Image.open(io.BytesIO(encoded), formats=_OTHER_FORMATS)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise MienError("image_too_large", f"the image has more than {MAX_PIXELS:,} pixels") from None
-    except (OSError, ValueError):
-        raise MienError("bad_image", "the bytes do not start like a JPEG, PNG, WebP, BMP or PGM image") from None
-    return Header(*image.size, is_jpeg=False)
+def _other_size(encoded: bytes) -> tuple[int, int]:
+    if encoded.startswith(png.START) and encoded[12:16] == b"IHDR":
+        width, height = struct.unpack_from(">II", encoded, 16)
+    elif encoded.startswith(b"RIFF") and encoded[8:15] == b"WEBPVP8":
+        width, height = _webp_size(encoded)
+    elif encoded.startswith(b"BM"):
+        # The oldest header, of 12 bytes, has short sides. In the others, a negative height puts the top row first.
+        width, height = struct.unpack_from("<HH" if encoded[14:18] == b"\x0c\0\0\0" else "<Ii", encoded, 18)
+    elif found := _NETPBM.match(encoded, 0, _LONGEST_NETPBM_HEADER):
+        width, height = map(int, found.groups())
+    else:
+        raise MienError("bad_image", "the bytes do not start like a JPEG, PNG, WebP, BMP or PGM image")
+    return width, abs(height)
+
+
+def _webp_size(encoded: bytes) -> tuple[int, int]:
+    """RFC 9649."""
+    if encoded[15:16] == b"X":  # extended
+        across, down = struct.unpack_from("3s3s", encoded, 24)
+        return int.from_bytes(across, "little") + 1, int.from_bytes(down, "little") + 1
+    if encoded[15:16] == b"L":  # lossless
+        (bits,) = struct.unpack_from("<I", encoded, 21)
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    width, height = struct.unpack_from("<HH", encoded, 26)
+    return width & 0x3FFF, height & 0x3FFF
 
 
 def check_length(length: int, max_bytes: int = MAX_BYTES) -> None:
