@@ -35,9 +35,9 @@ Units = dict[str, ActionUnit | None]
 
 def in_view(levels: Sequence[float], pose: Pose, visibility: Sequence[float]) -> list[float]:
     """The levels, with NaN for those that cannot be seen."""
-    shown = list(levels)
+    shown, averted = list(levels), math.hypot(pose.yaw, pose.pitch) > _STEEPEST_VIEW
     for span, seen in zip(units.SPANS.values(), visibility, strict=True):
-        if seen < _SEEN or math.hypot(pose.yaw, pose.pitch) > _STEEPEST_VIEW:
+        if seen < _SEEN or averted:
             shown[span.start : span.stop] = [math.nan] * len(span)
     return shown
 
@@ -88,7 +88,7 @@ class Coder:
             for unit in span
         ]
         known = [None if math.isnan(level) else level for level in levels]
-        return Neutral(known, Pose(self.view.real, self.view.imag, self.posture.usual.roll))
+        return Neutral(known, Pose(self.view.real, self.view.imag, self.posture.angles[-1].rest))
 
     def take(self, neutral: Neutral, *, exact: bool, same_camera: bool) -> None:
         self.rest.take(neutral.levels, exact)
@@ -107,7 +107,8 @@ class Coder:
             events.append(BlinkEvent(self.face, blink[0], round(blink[1], 3)))
         self._follow_view(pose, step := min(elapsed, _LONGEST_STEP))
         yaw, pitch = pose.yaw - self.view.real, pose.pitch - self.view.imag
-        upper, lower = (math.hypot(yaw * a, pitch * b) for a, b in (_UPPER_SLACK, _LOWER_SLACK))
+        upper = math.hypot(yaw * _UPPER_SLACK[0], pitch * _UPPER_SLACK[1])
+        lower = math.hypot(yaw * _LOWER_SLACK[0], pitch * _LOWER_SLACK[1])
         if math.hypot(yaw, pitch) < _SAME_VIEW and math.hypot(pose.yaw, pose.pitch) < _STEEPEST_LEARNING:
             self._learn(levels, step, upper, lower)
 
@@ -149,7 +150,8 @@ class Coder:
         if abs(direction) < _STEEPEST_LEARNING:
             self.posture.learn(pose, elapsed)
         if not any(self.rest.fixed):
-            usual = direction if watched < LEARNING_SECONDS else complex(*self.posture.usual[:2])
+            yaw, pitch, _ = self.posture.angles
+            usual = direction if watched < LEARNING_SECONDS else complex(yaw.rest, pitch.rest)
             self.view += (usual - self.view) * (elapsed / min(watched + elapsed, _VIEW_SECONDS) if watched else 1)
 
     def _learn(self, levels: list[float], elapsed: float, upper_slack: float, lower_slack: float) -> None:
@@ -158,5 +160,5 @@ class Coder:
         lower_slack = math.inf if self.rest.is_acting(_LOWER, levels) else lower_slack
         waiting = {"brows": self.lids.blinking, "eyes": self.lids.shut, "mouth": False}
         for region, (name, span) in enumerate(units.SPANS.items()):
-            if not waiting[name] and not all(math.isnan(levels[unit]) for unit in span):
+            if not waiting[name] and not all(map(math.isnan, levels[span.start : span.stop])):
                 self.rest.learn(region, span, levels, elapsed, lower_slack if name == "mouth" else upper_slack)

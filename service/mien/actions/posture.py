@@ -90,10 +90,6 @@ class Posture:
     def at(cls, pose: Pose) -> "Posture":
         return cls([Level(angle, _LEARNING_SECONDS) for angle in pose], fixed=True)
 
-    @property
-    def usual(self) -> Pose:
-        return Pose._make(angle.rest for angle in self.angles)
-
     def learn(self, pose: Pose, elapsed: float) -> None:
         if not self.fixed and (elapsed or not self.angles[0].seconds):
             for angle, value, habit in zip(self.angles, pose, _HABITS, strict=True):

@@ -54,9 +54,6 @@ class Rest:
         for unit in span:
             level, rest = levels[unit], rests[unit]
             change = level - rest
-            if -_WANDER < change < _WANDER and not lowered[unit] and LOWEST[unit] < level < HIGHEST[unit]:
-                rests[unit] = rest + change * drift  # The usual case, which the rest of the loop would come to.
-                continue
             relaxed = lowered[unit] > _RELAXED_SECONDS
             lowered[unit] = lowered[unit] + elapsed if change + slack < (-_NEAR if relaxed else -_WANDER) else 0.0
             if relaxed and lowered[unit]:

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic_core
@@ -30,8 +30,8 @@ class Rule(BaseModel):
     none: _Cues = Field(default=(), description="None of these may be on.")
     dwell: float = Field(default=0.3, ge=0, le=60, description="Seconds that it must hold before the state changes.")
 
-    def holds(self, cues: Set[str]) -> bool:
-        return cues >= set(self.all) and cues.isdisjoint(self.none) and not (self.any and cues.isdisjoint(self.any))
+    def holds(self, cues: set[str]) -> bool:
+        return cues.issuperset(self.all) and cues.isdisjoint(self.none) and not (self.any and cues.isdisjoint(self.any))
 
 
 Rules = tuple[Rule, ...]
@@ -49,7 +49,7 @@ NEUTRAL = Rule(label="neutral")  # when no other holds
 
 
 class RulesDocument(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format_version: Literal[1] = 1
     rules: list[Any]
@@ -107,17 +107,22 @@ def _validated(kind: type[_Model], given: object, place: str) -> _Model:
 # Truth tables, with one bit for each combination of the cues.
 _COMBINATIONS = range(2 ** len(NAMES))
 _ALWAYS = 2 ** len(_COMBINATIONS) - 1
-_WITH = {name: sum(1 << row for row in _COMBINATIONS if row >> bit & 1) for bit, name in enumerate(NAMES)}
+
+
+@functools.cache
+def _with(cue: CueName) -> int:
+    bit = NAMES.index(cue)
+    return sum(1 << row for row in _COMBINATIONS if row >> bit & 1)
 
 
 def _with_any(cues: Iterable[CueName]) -> int:
-    return functools.reduce(operator.or_, [_WITH[cue] for cue in cues], 0)
+    return functools.reduce(operator.or_, map(_with, cues), 0)
 
 
 def _check_that_each_can_answer(rules: Rules) -> None:
     answered = 0
     for index, rule in enumerate(rules):
-        holds = functools.reduce(operator.and_, [_WITH[cue] for cue in rule.all], _with_any(rule.any) or _ALWAYS)
+        holds = functools.reduce(operator.and_, map(_with, rule.all), _with_any(rule.any) or _ALWAYS)
         holds &= ~_with_any(rule.none)
         if not holds:
             raise MienError(

@@ -12,7 +12,7 @@ _WAITING = 0.5  # the margin of a state that no longer holds, and is only waitin
 
 
 def first_that_holds(rules: Rules, cues: Mapping[str, float]) -> Rule:
-    on = cues.keys()
+    on = set(cues)
     for rule in rules:
         # Most frames have no cue, and need not ask.
         if rule.holds(on) if on else not (rule.all or rule.any):

@@ -31,6 +31,12 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @classmethod
+    def around(cls, points: Points) -> "Box":
+        x, y = points.real, points.imag
+        left, top = x.item(x.argmin()), y.item(y.argmin())  # For so few, `min` takes twice as long.
+        return cls(left, top, x.item(x.argmax()) - left, y.item(y.argmax()) - top)
+
     def holds(self, point: complex) -> bool:
         return 0 <= point.real - self.x <= self.width and 0 <= point.imag - self.y <= self.height
 
@@ -45,11 +51,8 @@ class Crop(NamedTuple):
     def around(cls, points: Points) -> "Crop":
         direction = complex(points @ _LEVELLING)
         direction = direction / abs(direction) if direction else 1
-        level = points * direction.conjugate()
-        x, y = level.real.tolist(), level.imag.tolist()
-        left, right, top, bottom = min(x), max(x), min(y), max(y)
-        centre = complex(left + right, top + bottom) / 2
-        return cls(centre * direction, MARGIN * max(right - left, bottom - top) * direction)
+        left, top, width, height = Box.around(points * direction.conjugate())
+        return cls(complex(left + width / 2, top + height / 2) * direction, MARGIN * max(width, height) * direction)
 
     @property
     def size(self) -> float:

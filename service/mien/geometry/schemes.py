@@ -20,7 +20,7 @@ _MOUTH_CENTRE = 0.41  # of the way from the upper lip to the lower: the median i
 class Scheme:
     def __init__(self, groups: list[list[int]]) -> None:
         self.groups = groups
-        self.view = np.array([np.isin(range(lm.COUNT), group) / len(group) for group in groups])
+        self.view = np.array([np.bincount(group, minlength=lm.COUNT) / len(group) for group in groups])
         self.regions = [self.within(region) for region in lm.REGIONS.values()]
 
     def __len__(self) -> int:
