@@ -1,3 +1,5 @@
+import hashlib
+import json
 import re
 import shutil
 import subprocess
@@ -13,7 +15,7 @@ NEEDED = [artifacts.MANIFEST, artifacts.PROPOSALS, artifacts.LANDMARKS, artifact
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(artifacts.SHIPPED, tmp_path / "my models")
+    return shutil.copytree(artifacts.SHIPPED, tmp_path / "my modèles 顔")
 
 
 def assert_refused(path):
@@ -52,6 +54,22 @@ def test_an_altered_file_is_named(folder, name):
 def test_a_manifest_of_another_form_is_named(folder, text):
     (folder / artifacts.MANIFEST).write_text(text)
     assert_refused(folder / artifacts.MANIFEST)
+
+
+@pytest.mark.parametrize("name", [artifacts.LANDMARKS, artifacts.STUMPS])
+def test_a_listed_file_that_is_no_model_is_named_and_nothing_is_printed(folder, name, capsys):
+    manifest = artifacts.read_manifest(folder)
+    (folder / name).write_bytes(content := b"version https://git-lfs.github.com/spec/v1")
+    manifest["files"][name]["sha256"] = hashlib.sha256(content).hexdigest()
+    (folder / artifacts.MANIFEST).write_text(json.dumps(manifest))
+    assert_refused(folder / name)
+    assert capsys.readouterr().out == ""
+
+
+def test_a_point_tracker_needs_none_of_the_networks(folder, portrait):
+    for network in folder.glob("*.onnx"):
+        network.unlink()
+    assert mien.analyze(portrait, tracker="tree", models=folder) == mien.analyze(portrait, tracker="tree")
 
 
 def test_the_server_does_not_start_on_an_altered_model(folder):

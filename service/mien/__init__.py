@@ -3,19 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from mien.baselines import Baseline
 from mien.errors import MienError
-from mien.results import Face, FrameResult
+from mien.version import VERSION
 
+__version__ = VERSION
 __all__ = ["Baseline", "Face", "FrameResult", "MienError", "Session", "analyze", "analyze_recording", "analyze_video"]
 
 if TYPE_CHECKING:
+    from mien.baselines import Baseline
     from mien.recording import analyze_recording
+    from mien.results import Face, FrameResult
     from mien.session import Session, analyze
     from mien.video import analyze_video
 else:
-    # Imported at first use, so that mien.client comes without OpenCV and ONNX Runtime.
+    # Imported at first use, so that `import mien` costs nothing, and mien.client comes without OpenCV.
     _MODULES = {
+        "Baseline": "mien.baselines",
+        "Face": "mien.results",
+        "FrameResult": "mien.results",
         "Session": "mien.session",
         "analyze": "mien.session",
         "analyze_video": "mien.video",

@@ -1,4 +1,8 @@
-"""The notation of the model-labelled real faces, such as `1 2? 12! 25 T`. docs/actions.md explains it."""
+"""The notation of the model-labelled real faces, such as `1 2? 12! 25 T`.
+
+A number is an action unit and `T` is teeth: slight or unsure with `?`, strong with `!`, and otherwise clear.
+`U` and `M` mark a hidden upper face and mouth.
+"""
 
 import math
 

@@ -2,11 +2,13 @@
 
 import functools
 import hashlib
+import importlib.util
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -29,6 +31,8 @@ CASCADE, PROPOSALS, LANDMARKS, NEUTRAL_FACE = "face-cascade.npz", "proposals.onn
 ACTIONS, STUMPS, TREE = "actions.onnx", "stumps.npz", "tree.npz"
 AAM, PARTICLES = "aam.npz", "particles.npz"
 
+Loaded = TypeVar("Loaded")
+
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel, and at the root in a checkout.
 SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
@@ -45,50 +49,76 @@ class Models:
     folder: Path  # for the other trackers' models
 
 
+def folder_of(given: Path | str | None) -> Path:
+    return Path(given).resolve() if given else SHIPPED
+
+
 def load(folder: Path | str | None = None) -> Models:
-    return _load(Path(folder).resolve() if folder else SHIPPED)
+    return _load(folder_of(folder))
 
 
 @functools.cache
 def _load(folder: Path) -> Models:
-    listed = read_manifest(folder)["files"]
+    has_proposals = PROPOSALS in read_manifest(folder)["files"]
     return Models(
-        detector=ProposalDetector(read(folder, PROPOSALS)) if PROPOSALS in listed else cascade_detector(folder),
-        landmarks=LandmarkNetwork(read(folder, LANDMARKS)),
-        actions=Network(read(folder, ACTIONS)),
-        evidence=Evidence(
-            NeutralFace(**np.load(io.BytesIO(read(folder, NEUTRAL_FACE)))),
-            SplineClassifiers(**np.load(io.BytesIO(read(folder, STUMPS)))),
-            checksum=checksum(folder, LANDMARKS, ACTIONS, STUMPS),
-        ),
+        detector=_opened(folder, PROPOSALS, ProposalDetector) if has_proposals else cascade_detector(folder),
+        landmarks=_opened(folder, LANDMARKS, LandmarkNetwork),
+        actions=_opened(folder, ACTIONS, Network),
+        evidence=evidence(folder, checksum(folder, LANDMARKS, ACTIONS, STUMPS)),
         folder=folder,
     )
 
 
+def evidence(folder: Path, checksum: str) -> Evidence:
+    return Evidence(
+        from_arrays(folder, NEUTRAL_FACE, lambda arrays: NeutralFace(**arrays)),
+        from_arrays(folder, STUMPS, lambda arrays: SplineClassifiers(**arrays)),
+        checksum,
+    )
+
+
 def checksum(folder: Path, *names: str) -> str:
-    listed = read_manifest(folder)["files"]
-    return "".join(listed[name]["sha256"][:8] for name in names)
+    return "".join(_listed_sha256(folder, name)[:8] for name in names)
+
+
+def need_numba(what: str) -> None:
+    if importlib.util.find_spec("numba") is None:
+        raise MienError("bad_option", f"{what} needs the `classic` extra, which is one package: pip install numba")
 
 
 def cascade_detector(folder: Path, *, masked: bool = True) -> Detector:
-    # Imported here because numba takes longer to start than all the rest.
+    need_numba("the face cascade")
     from mien.detection.cascade import Cascade
     from mien.detection.cascade_detector import CascadeDetector
 
-    return CascadeDetector(Cascade.from_arrays(np.load(io.BytesIO(read(folder, CASCADE)))), masked)
+    return CascadeDetector(from_arrays(folder, CASCADE, Cascade.from_arrays), masked)
 
 
 @functools.cache
 def tree(folder: Path) -> "Tree":
     from mien.detection import tree_file
 
-    return tree_file.from_arrays(np.load(io.BytesIO(read(folder, TREE))))
+    return from_arrays(folder, TREE, tree_file.from_arrays)
 
 
 def aam(folder: Path) -> "Model":
     from mien.tracking.aam import file
 
-    return file.from_arrays(np.load(io.BytesIO(read(folder, AAM))))
+    return from_arrays(folder, AAM, file.from_arrays)
+
+
+def from_arrays(folder: Path, name: str, build: Callable[[Any], Loaded]) -> Loaded:
+    return _opened(folder, name, lambda content: build(np.load(io.BytesIO(content))))
+
+
+def _opened(folder: Path, name: str, build: Callable[[bytes], Loaded]) -> Loaded:
+    content = read(folder, name)
+    try:
+        return build(content)
+    except ImportError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors have no narrower base.
+        raise MienError("bad_model", f"cannot use the model file {folder / name}: {error}") from error
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -108,12 +138,18 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _listed_sha256(folder: Path, name: str) -> str:
+    if not (entry := read_manifest(folder)["files"].get(name)):
+        raise MienError("bad_model", f"the model file {folder / name} is missing from {MANIFEST}")
+    return str(entry["sha256"])
+
+
 def read(folder: Path, name: str) -> bytes:
-    path = folder / name
-    listed = read_manifest(folder)["files"]
-    if name not in listed or not path.is_file():
-        raise MienError("bad_model", f"the model file {path} is missing")
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != listed[name]["sha256"]:
+    path, listed = folder / name, _listed_sha256(folder, name)
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise MienError("bad_model", f"cannot read the model file {path}: {error.strerror}") from None
+    if hashlib.sha256(content).hexdigest() != listed:
         raise MienError("bad_model", f"the model file {path} does not match its checksum in {MANIFEST}")
     return content

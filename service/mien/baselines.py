@@ -1,4 +1,4 @@
-"""A person's neutral face as a document, to keep for a later session. docs/actions.md describes the format."""
+"""A person's neutral face as a document, to keep for a later session. docs/api/library.md has the format."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
@@ -13,7 +13,7 @@ _Angle = Annotated[float, Field(ge=-180, le=180)]
 
 
 class Baseline(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     format_version: Literal[1]
     model: _Name = Field(description="Names the models that measured `levels`. Other models learn them again.")

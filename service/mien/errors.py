@@ -2,7 +2,7 @@
 
 
 class MienError(Exception):
-    """`code` is a stable name, listed in docs/api.md; `detail` names the cause for a person."""
+    """`code` is a stable name, listed in docs/api/service.md; `detail` names the cause for a person."""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)

@@ -11,7 +11,6 @@ from mien import snapshots
 from mien.actions import coder, units
 from mien.actions.calibration import Calibration, Neutral, neutral_of
 from mien.actions.coder import Coder
-from mien.actions.evidence import Evidence
 from mien.affect.reader import Reader
 from mien.affect.rules import LIVINGSTON, Rules
 from mien.arrays import Points, Snapshot
@@ -19,13 +18,13 @@ from mien.baselines import Baseline
 from mien.errors import MienError
 from mien.geometry import head, schemes
 from mien.geometry import landmarks as lm
+from mien.geometry.crop import Box
 from mien.geometry.pose import Pose
 from mien.options import Options
 from mien.results import CalibrationFailedEvent, Event, Face, FaceEvent, HeadPose
+from mien.trackers import Kit
 from mien.tracking.identities import Sighting
 from mien.tracking.tracker import Fit
-
-_POSE_FROM_POINTS = 3.0  # Speech moves such a pose by degrees, which must not pass for a nod.
 
 
 @dataclass(slots=True)
@@ -35,8 +34,9 @@ class _Person:
 
 
 class People:
-    def __init__(self, options: Options, evidence: Evidence, still: bool) -> None:
-        self._options, self._evidence, self._still = options, evidence, still
+    def __init__(self, options: Options, kit: Kit, still: bool) -> None:
+        self._options, self._still = options, still
+        self._evidence, self._coarseness = kit.evidence, kit.coarseness
         self._people: dict[int, _Person] = {}
         self._next: Coder | None = None
         self.rules = options.rules or LIVINGSTON
@@ -63,8 +63,8 @@ class People:
                 del self._people[key]
                 events.append(FaceEvent("face_lost", key))
         for key in [key for key in seen if key not in self._people]:
-            coarseness = 1.0 if self._options.tracker == "neural" else _POSE_FROM_POINTS
-            person = _Person(self._next or Coder(), Reader(key, self._options.strictness, self._still, coarseness))
+            reader = Reader(key, self._options.strictness, self._still, self._coarseness)
+            person = _Person(self._next or Coder(), reader)
             person.coder.face, person.coder.mirrored = key, self._options.mirrored
             self._people[key], self._next = person, None
             if key in baselines:
@@ -84,11 +84,11 @@ class People:
         cues = person.reader.cues(aus, t, events)
         return Face(
             id=key,
-            confidence=round(fit.confidence, 3),
+            confidence=_rounded(fit.confidence, 3),
             box=_box(fit.points),
             landmarks=_landmarks(fit.points, options.landmarks),
-            pose=HeadPose(*[round(angle, 2) for angle in fit.pose]),
-            visibility={region: round(seen, 2) for region, seen in zip(lm.REGIONS, fit.visibility, strict=True)},
+            pose=HeadPose(*[_rounded(angle, 2) for angle in fit.pose]),
+            visibility={part: _rounded(seen, 2) for part, seen in zip(lm.REGIONS, fit.visibility, strict=True)},
             baseline=person.coder.baseline,
             teeth=aus.pop("teeth"),
             aus=aus,
@@ -154,12 +154,16 @@ class People:
         self._next = snapshots.unpack(Coder(), "next", snapshot) if snapshot["waiting"] else None
 
 
+def _rounded(value: float, digits: int) -> float:
+    """`round` with digits goes by way of decimal text, which takes several times as long."""
+    scale: int = 10**digits
+    return round(value * scale) / scale
+
+
 def _box(points: Points) -> list[float]:
     if len(points) != lm.COUNT:
         points = head.completed(points)  # The box does not jump when a point goes missing.
-    x, y = points.real.tolist(), points.imag.tolist()
-    left, top = min(x), min(y)
-    return [round(left, 1), round(top, 1), round(max(x) - left, 1), round(max(y) - top, 1)]
+    return [_rounded(value, 1) for value in Box.around(points)]
 
 
 def _landmarks(points: Points, scheme: str) -> list[list[float] | None] | None:

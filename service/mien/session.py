@@ -50,13 +50,13 @@ class _Clock:
 
 
 class Session:
-    """Takes the frames of one stream in order. docs/api.md lists the options. For one thread at a time."""
+    """Takes the frames of one stream in order. docs/api/library.md lists the options. For one thread at a time."""
 
     _still = False
 
     def __init__(self, *, models: ModelSource = None, **options: object) -> None:
         self.options = parse_options(options)
-        self._models = models if isinstance(models, artifacts.Models) else artifacts.load(models)
+        self._models = models if isinstance(models, artifacts.Models) else artifacts.folder_of(models)
         self.reset()
 
     def reset(self) -> None:
@@ -64,7 +64,7 @@ class Session:
         kit = trackers.kit(self.options.tracker, self._models)
         finder = Finder(kit.detector, kit.tracker, Box(*self.options.region) if self.options.region else None)
         self._clock, self._identities = _Clock(), Identities(finder, self.options.faces, self.options.smoothing)
-        self._people = People(self.options, kit.evidence, self._still)
+        self._people = People(self.options, kit, self._still)
         self._tally = Tally()
         self._tally.expect(self._people.rules)
 

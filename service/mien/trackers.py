@@ -1,13 +1,8 @@
-"""What the `tracker` option picks. The default's models load at the start, and another's when it is first used."""
+"""What the `tracker` option picks. Each tracker's models are loaded when it is first used."""
 
-import dataclasses
 import functools
-import io
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from mien import artifacts
 from mien.actions.evidence import Evidence
@@ -15,11 +10,21 @@ from mien.detection.detector import Detector
 from mien.tracking.neural import NeuralTracker
 from mien.tracking.tracker import Tracker
 
+_COARSENESS_OF_POINTS = 3.0  # Speech moves a pose from points by degrees, which must not pass for a nod.
+
 
 class Kit(NamedTuple):
     detector: Detector
     tracker: Tracker[Any]
     evidence: Evidence
+    coarseness: float = 1.0  # of the tracker's pose: a gesture must be this many times larger
+
+
+def kit(name: str, models: artifacts.Models | Path) -> Kit:
+    if name != "neural":
+        return _point_kit(name, models if isinstance(models, Path) else models.folder)
+    loaded = artifacts.load(models) if isinstance(models, Path) else models
+    return Kit(loaded.detector, NeuralTracker(loaded.landmarks, loaded.actions), loaded.evidence)
 
 
 class _Loaded(NamedTuple):
@@ -28,6 +33,15 @@ class _Loaded(NamedTuple):
     model: str  # the file on which its points depend
 
 
+@functools.cache
+def _point_kit(name: str, folder: Path) -> Kit:
+    artifacts.need_numba(f"tracker: {name}")
+    detector, tracker, model = {"tree": _tree, "particles": _particles, "aam": _aam}[name](folder)
+    evidence = artifacts.evidence(folder, f"{name}-{artifacts.checksum(folder, model, artifacts.STUMPS)}")
+    return Kit(detector, tracker, evidence, _COARSENESS_OF_POINTS)
+
+
+# Each imports its tracker itself, because numba is optional, and takes longer to start than all the rest.
 def _tree(folder: Path) -> _Loaded:
     from mien.detection.cascade_detector import CascadeDetector
     from mien.tracking.tree import TreeTracker
@@ -47,23 +61,6 @@ def _particles(folder: Path) -> _Loaded:
     from mien.tracking.particles.tracker import ParticleTracker
     from mien.tracking.tree import TreeTracker
 
-    model = Model(**np.load(io.BytesIO(artifacts.read(folder, artifacts.PARTICLES))))
+    model = artifacts.from_arrays(folder, artifacts.PARTICLES, lambda arrays: Model(**arrays))
     tracker = ParticleTracker(TreeTracker(artifacts.tree(folder)), model)
     return _tree(folder)._replace(tracker=tracker)  # The tree's detections decide where its points lie.
-
-
-# Each imports its tracker itself, because numba takes longer to start than all the rest.
-_LOADERS: dict[str, Callable[[Path], _Loaded]] = {"tree": _tree, "particles": _particles, "aam": _aam}
-
-
-def kit(name: str, models: artifacts.Models) -> Kit:
-    if name == "neural":
-        return Kit(models.detector, NeuralTracker(models.landmarks, models.actions), models.evidence)
-    detector, tracker, checksum = _load(name, models.folder)
-    return Kit(detector, tracker, dataclasses.replace(models.evidence, checksum=checksum))
-
-
-@functools.cache
-def _load(name: str, folder: Path) -> tuple[Detector, Tracker[Any], str]:
-    detector, tracker, model = _LOADERS[name](folder)
-    return detector, tracker, f"{name}-{artifacts.checksum(folder, model, artifacts.STUMPS)}"

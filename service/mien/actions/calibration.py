@@ -1,7 +1,6 @@
 """Takes a second of frames as the person's neutral face."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,8 +28,10 @@ class Neutral(NamedTuple):
 
 
 def _percentiles(rows: Floats, *percents: float) -> Floats:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A hidden region is NaN throughout.
-        return np.asarray(np.nanpercentile(rows, percents, axis=0))
+    # A hidden region is NaN throughout. NumPy warns of that, and to silence a warning is not safe among threads.
+    seen, found = ~np.isnan(rows).all(axis=0), np.full((len(percents), rows.shape[1]), math.nan)
+    found[:, seen] = np.nanpercentile(rows[:, seen], percents, axis=0)
+    return found
 
 
 def neutral_of(rows: Floats, *, posed: bool) -> Neutral:
