@@ -6,32 +6,47 @@ import logging
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from mien.errors import MienError
+from mien.version import VERSION
 
 _COMMANDS = ("serve", "analyze", "train", "evaluate", "render")
 
 
-def _end_on_sigterm_as_on_ctrl_c(context: typer.Context) -> None:
-    # The interrupt lets open files be finished. Uvicorn has a handler of its own.
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mien {VERSION}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    context: typer.Context,
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    from mien.process import set_up_process  # Here, because it imports OpenCV.
+
+    set_up_process()
+    # SIGTERM ends a command as Ctrl-C does, which lets open files be finished. Uvicorn has a handler of its own.
     if context.invoked_subcommand != "serve":
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
 
 
-def _app(arguments: list[str]) -> typer.Typer:
+def _app(first_argument: str | None) -> typer.Typer:
     """Only the command that is asked for is imported: the others would slow its start."""
     app = typer.Typer(
         help="Landmarks, action units, nods and shakes, and affective state from camera frames.",
-        callback=_end_on_sigterm_as_on_ctrl_c,
+        callback=_before_any_command,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name in [name for name in _COMMANDS if [name] == arguments[:1]] or _COMMANDS:
-        app.command()(getattr(importlib.import_module(f"mien.cli.{name}"), name))
+    for name in _COMMANDS:
+        if first_argument == name or first_argument not in (*_COMMANDS, "--version"):
+            app.command()(getattr(importlib.import_module(f"mien.cli.{name}"), name))
     return app
 
 
@@ -40,10 +55,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What is imported lives as long as the process. Collecting among it, now and at exit, would only cost time.
     gc.disable()
-    from mien.process import set_up_process
-
-    set_up_process()
-    app = _app(sys.argv[1:])
+    app = _app(next(iter(sys.argv[1:]), None))
     gc.freeze()
     gc.enable()
     logging.basicConfig(format="%(message)s")
@@ -54,3 +66,7 @@ def main() -> None:
         sys.exit(f"mien: {error} ({error.code})")
     except OSError as error:
         sys.exit(f"mien: {error}")
+    except ModuleNotFoundError as error:
+        if error.name != "numba":
+            raise
+        sys.exit("mien: this command needs the `classic` extra, which is one package: pip install numba")
