@@ -9,14 +9,17 @@ FROM python AS build
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 # For a package mirror.
 ARG PIP_INDEX_URL PIP_CERT
+# With --build-arg EXTRAS= the image has only the default tracker, and is a quarter smaller.
+ARG EXTRAS=classic
 COPY pyproject.toml requirements.lock README.md LICENSE /source/
 COPY service /source/service
 COPY models /source/models
 RUN python3 -m venv --without-pip /opt/mien \
-    && python3 -m pip --python /opt/mien/bin/python install --no-cache-dir -c /source/requirements.lock /source
+    && python3 -m pip --python /opt/mien/bin/python install --no-cache-dir -c /source/requirements.lock \
+        "/source[$EXTRAS]"
 # What nothing loads: the libraries' tests, and ONNX Runtime's tools and its second copy, for C programs.
 RUN cd /opt/mien/lib/python3*/site-packages \
-    && find numba numpy -name tests -prune -exec rm -r {} + \
+    && find . -type d -name tests -prune -exec rm -r {} + \
     && rm -r onnxruntime/capi/libonnxruntime.so.* onnxruntime/quantization onnxruntime/tools onnxruntime/transformers
 
 FROM python
