@@ -1,0 +1,64 @@
+"""What users keep opens in every later release.
+
+stored/v1 has each format as 1.0 wrote it, from examples/demo.mp4; its appearance model is the general one's coarsest
+level. Never edit those files or write them again: a new format version gets a folder of its own.
+"""
+
+import itertools
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mien
+from mien import artifacts
+from mien.export import record
+from mien.frames.frame import Frame
+from mien.geometry.crop import Crop
+from mien.tracking.aam.tracker import AamTracker
+from mien.video import read_video
+
+V1 = Path(__file__).parent / "stored" / "v1"
+DEMO = Path(__file__).parents[1] / "examples" / "demo.mp4"
+
+
+@pytest.fixture(scope="module")
+def frames():
+    """At 15 a second."""
+    return [(frame.grey(), frame.t) for frame in itertools.islice(read_video(DEMO), 0, None, 2)]
+
+
+def test_rules_of_version_1_name_the_demos_states(frames):
+    session = mien.Session(rules=(V1 / "rules.json").read_text("utf-8"))
+    events = [event for frame in frames for event in session.update(*frame).events]
+    labels = [event.label for event in events if event.type == "state" and event.label != "neutral"]
+    assert labels == ["agreeing", "says no", "pleased"]
+
+
+def test_a_baseline_of_version_1_opens_under_any_models_and_is_taken_over_under_its_own(frames):
+    kept, session = json.loads((V1 / "baseline.json").read_bytes()), mien.Session()
+    session.set_baseline(kept)
+    for frame in frames[:20]:
+        session.update(*frame)
+    later = mien.Session()
+    later.set_baseline(kept | {"model": session.baseline().model})
+    assert later.update(*frames[0]).faces[0].baseline == "calibrated"
+    assert later.baseline().levels.items() >= kept["levels"].items()
+
+
+def test_a_record_of_version_1_marks_its_output_as_finished_and_gives_its_baseline(tmp_path):
+    shutil.copy(V1 / "demo.csv.json", tmp_path)
+    found = record.read(tmp_path / "demo.csv")
+    (video,) = found.inputs
+    assert (found.complete, video.status, video.frames) == (True, "done", 350)
+    assert (video.baselines[0].kind, video.baselines[0].same_camera) == ("learnt", True)
+
+
+def test_a_manifest_and_an_appearance_model_of_version_1_fit_a_face(frames):
+    picture, _ = frames[0]
+    (face,), (whole,) = (mien.analyze(picture, landmarks=count).faces for count in (23, 70))
+    crop = Crop.around(np.array(whole.landmarks) @ [1, 1j])
+    fit, _ = AamTracker(artifacts.aam(V1 / "models")).start(Frame(picture), crop)
+    assert abs(fit.points - np.array(face.landmarks) @ [1, 1j]).mean() < 0.03 * crop.size
