@@ -236,11 +236,16 @@ def test_states_false_removes_the_states_from_the_summary():
     assert (summary.states, summary.events["nod"]) == (None, 1)
 
 
-def test_the_docs_list_the_cues_and_states_that_have_displays():
-    page = (Path(__file__).parents[1] / "docs" / "affect.md").read_text()
-    cues = page.partition("\n## Cues")[2].partition("\n#")[0]
-    assert set(re.findall(r"^\| `(\w+)`", cues, re.M)) == CUE_DISPLAYS.keys()
-    assert set(re.findall(r"--> (\w+)$", page.partition("\n## States")[2], re.M)) == STATE_DISPLAYS.keys()
+def test_the_docs_list_the_units_and_the_cues_and_states_that_have_displays():
+    page = (Path(__file__).parents[1] / "docs" / "results.md").read_text("utf-8")
+
+    def first_table(heading):
+        return re.search(rf"^## {heading}$.*?^(\|.*?)\n\n", page, re.M | re.S)[1]
+
+    assert sorted(re.findall(r"`(AU\d\d)`", first_table("Action units"))) == list(Actor().play(0.1).aus)
+    assert re.findall(r"^\| `(\w+)`", first_table("Cues"), re.M) == list(CUE_DISPLAYS)
+    rows = [re.findall(r"`(\w+)`", row) for row in first_table("States").splitlines()[2:]]
+    assert rows == [[rule.label, *rule.all, *rule.any, *rule.none] for rule in (*LIVINGSTON, NEUTRAL)]
 
 
 def test_at_a_low_rate_a_turn_to_one_side_ends_before_that_to_the_other_starts():
