@@ -229,6 +229,14 @@ def test_a_pngs_metadata_never_reaches_the_decoder(monkeypatch, portrait):
     assert np.array_equal(frame.pixels, grey(portrait))
 
 
+def test_a_large_png_is_refused_if_it_holds_more_than_its_pixels():
+    noise = np.random.default_rng(0).integers(0, 2**16, (400, 400, 4), np.uint16)
+    png = cv2.imencode(".png", noise)[1].tobytes()
+    assert len(png) > 2**20
+    assert Frame(png).width == 400
+    assert refusal(png[:8] + chunk(b"IHDR", struct.pack(">II", 400, 16) + png[24:29]) + png[33:]) == "bad_image"
+
+
 def test_endless_chunks_and_comments_are_refused():
     png = HEADERS["PNG"]
     assert refusal(png[:33] + chunk(b"prVt", b"") * 100_000 + png[33:]) == "bad_image"

@@ -80,7 +80,7 @@ def _check_scans(encoded: bytes, position: int) -> None:
 
 def _other_size(encoded: bytes) -> tuple[int, int]:
     if encoded.startswith(png.START) and encoded[12:16] == b"IHDR":
-        width, height = struct.unpack_from(">II", encoded, 16)
+        width, height = png.size(encoded)
     elif encoded.startswith(b"RIFF") and encoded[8:15] == b"WEBPVP8":
         width, height = _webp_size(encoded)
     elif encoded.startswith(b"BM"):
