@@ -104,7 +104,9 @@ def test_the_exif_orientation_is_applied_once(portrait, kind, orientation):
 @pytest.mark.parametrize("orientation", STORED)
 @pytest.mark.parametrize("factor", [2, 4, 8])
 def test_a_reduced_jpeg_is_upright_and_can_be_sharpened(portrait, factor, orientation):
-    frame = Frame(tagged(grey(portrait), orientation, "JPEG"), factor)
+    frame = Frame(
+        tagged(grey(portrait), orientation, "JPEG"), lambda width, height: factor * width * height / (640 * 480)
+    )
     assert (frame.width, frame.height, frame.reduction) == (640, 480, factor)
     small = cv2.resize(grey(portrait), None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     assert cv2.absdiff(frame.pixels, small).mean() < 1.5
@@ -113,7 +115,7 @@ def test_a_reduced_jpeg_is_upright_and_can_be_sharpened(portrait, factor, orient
 
 
 def test_a_jpeg_of_odd_size_keeps_its_size(portrait):
-    frame = Frame(encoded(portrait[:479, :637]), 8)
+    frame = Frame(encoded(portrait[:479, :637]), lambda *_: 8)
     assert (frame.width, frame.height) == (637, 479)
 
 

@@ -75,7 +75,7 @@ class Session:
     def track(self, image: Image, t: float) -> Tracked:
         """The first half of `update`. A file can be tracked to its end, and read once its baselines are known."""
         t, last = self._checked(t), self._clock
-        frame = Frame(image, self._identities.shrinkage())
+        frame = Frame(image, self._identities.shrinkage)
         sightings = self._identities.update(frame, t)
         self._clock = _Clock(last.frames + 1, t)
         return Tracked(last.frames, t, t - last.t, frame.width, frame.height, sightings, (*self._identities.tracks,))

@@ -1,5 +1,6 @@
 """One picture as it is displayed, decoded no finer than it is needed."""
 
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -26,15 +27,15 @@ _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 class Frame:
     """`pixels` are grey, and `reduction` times smaller than the picture. Building one proves the image sound."""
 
-    def __init__(self, image: Image, shrinkage: float = 1) -> None:
-        """`shrinkage` is how many times smaller the pixels may be."""
+    def __init__(self, image: Image, shrinkage: Callable[[int, int], float] = lambda *_: 1) -> None:
+        """`shrinkage` says how many times smaller the pixels may be, given the width and height before EXIF turns."""
         self.reduction = 1
         if isinstance(image, np.ndarray):
             self.pixels = _grey(image)
         elif isinstance(image, bytes | bytearray | memoryview):
             self._encoded = bytes(image)
             self._header = read_header(self._encoded)
-            self._decode(shrinkage)
+            self._decode(shrinkage(self._header.width, self._header.height))
         else:
             raise MienError("bad_image", f"an image is an array or encoded bytes, not {type(image).__name__}")
         self.height, self.width = (side * self.reduction for side in self.pixels.shape)
