@@ -1,6 +1,7 @@
 """Which tiles to search: all of them in a still, and a few in each frame of a stream."""
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -46,6 +47,13 @@ def _plan(layout: Layout, turns: tuple[float, ...], area: Box) -> _Plan:
 
 def all_tiles(detector: Detector, area: Box) -> list[Tile]:
     return [tile for part in _plan(detector.layout, tuple(detector.turns), area) for tile in part]
+
+
+def by_size(detector: Detector, area: Box) -> list[list[Tile]]:
+    """All tiles, in rounds from large faces to small. After the first, each round is an octave."""
+    plan = _plan(detector.layout, tuple(detector.turns), area)
+    octaves = itertools.groupby(plan.medium + plan.small, lambda tile: round(math.log2(abs(tile.step)), 6) // 1)
+    return [list(plan.large), *(list(octave) for _, octave in octaves)]
 
 
 def next_tiles(detector: Detector, area: Box, position: int, elapsed: float) -> tuple[list[Tile], int]:

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from mien.detection import search
 from mien.detection.detector import Detector
-from mien.detection.tiling import Pyramid
+from mien.detection.tiling import Pyramid, Tile
 from mien.frames.frame import Frame
 from mien.geometry import head
 from mien.geometry.crop import Box, Crop
@@ -16,12 +16,20 @@ _SHARE_IN_VIEW = 0.55  # of a face's points, at least
 # A search ends when this many candidates in a row were no face. They come likeliest first.
 _PATIENCE_IN_A_STILL, _PATIENCE_IN_A_STREAM = 24, 2
 _FRESH_START = 0.3  # seconds without a search, after which the next one covers everything
+_FEW = 8  # With room for no more faces than this, the small ones may not have to be searched for.
+_LARGER_THAN_WINDOW, _LARGER_THAN_CANDIDATE = 1.5, 1.4  # how much larger a face may turn out to be
 
 
 @dataclass(slots=True)
 class Progress:
     searched_at: float = -math.inf
     position: int = 0
+
+
+class Wish(NamedTuple):
+    taken: list[Crop]  # the faces that are tracked in this frame
+    room: float  # for this many more, and the largest get it
+    missing_size: float  # of the smallest face that has just gone, or infinite
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,33 +42,48 @@ class Finder(Generic[Memory]):
         """How many times smaller a frame may be decoded at no loss to the search."""
         return search.finest_scale(self._area(width, height))
 
-    def search(
-        self, frame: Frame, t: float, progress: Progress, taken: list[Crop], missing_size: float
-    ) -> list[tuple[Fit, Memory]]:
-        """New faces, the largest first. `missing_size` is that of the smallest face that has just gone, or infinite."""
+    def search(self, frame: Frame, t: float, progress: Progress, wish: Wish) -> list[tuple[Fit, Memory]]:
+        """New faces, the largest first."""
         area, elapsed = self._area(frame.width, frame.height), t - progress.searched_at
         progress.searched_at = t
         if not (area.width and area.height):
             return []
         if elapsed > _FRESH_START:
-            tiles, patience = search.all_tiles(self.detector, area), _PATIENCE_IN_A_STILL
+            rounds = (
+                search.by_size(self.detector, area) if wish.room <= _FEW else [search.all_tiles(self.detector, area)]
+            )
+            patience = _PATIENCE_IN_A_STILL
         else:
-            more = search.tiles_for_return(self.detector, area, progress.position, elapsed, missing_size)
+            more = search.tiles_for_return(self.detector, area, progress.position, elapsed, wish.missing_size)
             tiles, progress.position = search.next_tiles(self.detector, area, progress.position, elapsed)
-            tiles, patience = list(dict.fromkeys(tiles + more)), _PATIENCE_IN_A_STREAM
+            rounds, patience = [list(dict.fromkeys(tiles + more))], _PATIENCE_IN_A_STREAM
         frame.sharpen(search.finest_scale(area))
-        faces, taken, misses = [], taken.copy(), 0
-        for candidate in self.detector.candidates(Pyramid(frame.pixels, frame.reduction), tiles):
-            if any(crop.contains(candidate) for crop in taken):
+        pyramid = Pyramid(frame.pixels, frame.reduction)
+        faces: list[tuple[Fit, Memory]] = []
+        for tiles in filter(None, rounds):
+            if self._largest_face(tiles) > _size_to_beat(faces, wish.room):
+                faces = self._with_verified(faces, self.detector.candidates(pyramid, tiles), frame, wish, patience)
+        return faces
+
+    def _largest_face(self, tiles: list[Tile]) -> float:
+        return _LARGER_THAN_WINDOW * self.detector.layout.window.width * max(abs(tile.step) for tile in tiles)
+
+    def _with_verified(
+        self, faces: list[tuple[Fit, Memory]], candidates: list[Crop], frame: Frame, wish: Wish, patience: int
+    ) -> list[tuple[Fit, Memory]]:
+        taken, misses = wish.taken + [fit.crop for fit, _ in faces], 0
+        for candidate in candidates:
+            too_small = _LARGER_THAN_CANDIDATE * candidate.size < _size_to_beat(faces, wish.room)
+            if too_small or any(crop.contains(candidate) for crop in taken):
                 continue
             found = self.tracker.start(frame, candidate)
             if found and self.in_view(found[0], frame) and not any(map(found[0].crop.overlaps, taken)):
-                faces.append(found)
+                faces = sorted([*faces, found], key=lambda face: -face[0].crop.size)
                 taken.append(found[0].crop)
                 misses = 0
             elif (misses := misses + 1) == patience:
                 break
-        return sorted(faces, key=lambda face: -face[0].crop.size)
+        return faces
 
     def in_view(self, fit: Fit, frame: Frame) -> bool:
         centre, reach = fit.crop.centre, fit.crop.size / 2
@@ -76,3 +99,7 @@ class Finder(Generic[Memory]):
         x, y, width, height = self.region or (0, 0, frame_width, frame_height)
         left, top = max(x, 0), max(y, 0)
         return Box(left, top, max(min(x + width, frame_width) - left, 0), max(min(y + height, frame_height) - top, 0))
+
+
+def _size_to_beat(largest_first: list[tuple[Fit, Memory]], room: float) -> float:
+    return largest_first[int(room) - 1][0].crop.size if len(largest_first) >= room else 0

@@ -12,7 +12,8 @@ from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
 from mien.tracking.continuity import Home, LastSeen, is_near, size_difference
-from mien.tracking.finder import Finder, Progress
+from mien.tracking.finder import Finder, Progress, Wish
+from mien.tracking.lookout import Lookout
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
 
@@ -47,6 +48,7 @@ class _Stream:
     # Faces that were seen and found no room: a row of centre and side for each.
     bystanders: Points = field(default_factory=lambda: np.zeros((0, 2), complex))
     search: Progress = field(default_factory=Progress)
+    lookout: Lookout = field(default_factory=Lookout)
 
 
 class _Now(NamedTuple):
@@ -55,6 +57,9 @@ class _Now(NamedTuple):
     layout: Pixels
     seen: dict[int, Sighting]
 
+    def crops(self) -> list[Crop]:
+        return [sighting.fit.crop for sighting in self.seen.values()]
+
 
 class Identities(Generic[Memory]):
     def __init__(self, finder: Finder[Memory], most: int, smoothing: bool) -> None:
@@ -62,11 +67,11 @@ class Identities(Generic[Memory]):
         self._stream = _Stream()
         self.tracks: dict[int, Track[Memory]] = {}
 
-    def shrinkage(self) -> float:
-        """How many times smaller the next frame may be decoded."""
+    def shrinkage(self, width: int, height: int) -> float:
+        """How many times smaller the next frame, of this size, may be decoded."""
         allowed = [self._tracker.shrinkage(track.last.crop) for track in self.tracks.values()]
         if sum(track.last.t == self._stream.t for track in self.tracks.values()) < self._most:
-            allowed.append(self._finder.shrinkage(self._stream.width, self._stream.height))
+            allowed.append(self._finder.shrinkage(width, height))
         return min(allowed)
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
@@ -76,9 +81,7 @@ class Identities(Generic[Memory]):
         self._follow_resolution(now)
         self._follow(now)
         if len(now.seen) < self._most and self._search_is_due(now):
-            taken = [sighting.fit.crop for sighting in now.seen.values()]
-            wanted = [track.last.crop.size for track in self._missing(now).values()]
-            for found in self._finder.search(frame, t, self._stream.search, taken, min(wanted, default=math.inf)):
+            for found in self._finder.search(frame, t, self._stream.search, self._wish(now)):
                 self._admit(found, now)
         if len(now.seen) == len(self.tracks):
             self._stream.bystanders = self._stream.bystanders[:0]
@@ -155,8 +158,20 @@ class Identities(Generic[Memory]):
         return track.last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
-        everyone_in_view = 0 < len(now.seen) == len(self.tracks)
-        return not everyone_in_view or now.t - self._stream.search.searched_at >= _SEARCH_INTERVAL
+        stream, everyone_in_view = self._stream, 0 < len(now.seen) == len(self.tracks)
+        if not everyone_in_view:
+            return True
+        if now.t - stream.search.searched_at < _SEARCH_INTERVAL:
+            return False
+        if stream.lookout.wants_a_look(now.frame, now.t, now.layout, now.crops()):
+            return True
+        stream.search.searched_at = now.t  # Or the next search would make up for this one.
+        return False
+
+    def _wish(self, now: _Now) -> Wish:
+        missing = [track.last.crop.size for track in self._missing(now).values()]
+        # A missing face may be any of those in the frame, not only one of the largest.
+        return Wish(now.crops(), math.inf if missing else self._most - len(now.seen), min(missing, default=math.inf))
 
     def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""

@@ -46,7 +46,8 @@ class NeuralTracker:
 
     def _settle(self, frame: Frame, crop: Crop, least_confidence: float, least_looks: int) -> Fit | None:
         for looks in range(1, _MOST_LOOKS + 1):
-            frame.sharpen(self.shrinkage(crop))
+            if looks >= least_looks:  # Most candidates are no face, and not worth decoding the frame again.
+                frame.sharpen(self.shrinkage(crop))
             reading = self.network.read(frame.pixels, crop, frame.reduction)
             cut, crop = crop, Crop.around(reading.points)
             if reading.face < _WORTH_ANOTHER_LOOK or crop.size < _SMALLEST_CROP:

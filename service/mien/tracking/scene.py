@@ -1,5 +1,7 @@
 """The coarse pattern of light in a frame: enough to notice a cut, and too little to show anyone."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,8 @@ _DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows 
 # Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
 OTHER_SCENE = 0.23  # A head that fills the frame and turns 20 degrees at once makes 0.2.
 _STEADY = 2  # grey levels for each cell
+_STIR = 6  # grey levels, in any one cell
+_SITTER = 0.8  # crop sides from the middle of a face: to each side, and upwards
 
 
 def layout(frame: Frame) -> Pixels:
@@ -40,8 +44,25 @@ def change(before: Pixels, after: Pixels) -> float:
 
 def change_under(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> float:
     """That of the median cell under `crop`."""
-    x = (np.arange(_COLUMNS) + 0.5) * frame.width / _COLUMNS - crop.centre.real
-    y = (np.arange(_ROWS) + 0.5) * frame.height / _ROWS - crop.centre.imag
+    x, y = _cells_from(crop, frame)
     distance = np.maximum(abs(x), abs(y)[:, None])
     under = distance <= max(crop.size / 2, distance.min())
     return _median(_changes(before, after)[under])
+
+
+def stirs_beside(faces: Sequence[Crop], frame: Frame, before: Pixels, after: Pixels) -> bool:
+    """Whether a cell has changed that shows none of these heads, nor the body below one."""
+    stirred = cv2.absdiff(before, after) > _STIR
+    for face in faces:
+        x, y = _cells_from(face, frame)
+        across, up = (_SITTER * face.size + cell / 2 for cell in (frame.width / _COLUMNS, frame.height / _ROWS))
+        stirred &= (abs(x) > across) | (y < -up)[:, None]
+    return bool(stirred.any())
+
+
+def _cells_from(crop: Crop, frame: Frame) -> tuple[Floats, Floats]:
+    """How far the middle of each column and of each row lies from that of `crop`."""
+    return (
+        (np.arange(_COLUMNS) + 0.5) * frame.width / _COLUMNS - crop.centre.real,
+        (np.arange(_ROWS) + 0.5) * frame.height / _ROWS - crop.centre.imag,
+    )
