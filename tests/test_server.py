@@ -231,6 +231,31 @@ def test_a_still_gives_the_librarys_result_raw_or_in_a_form(server, portrait):
         assert server.request(params={"landmarks": 26}, **body).json() == expected
 
 
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_that_offers_http2_as_javas_client_does_keeps_its_body(server, jpeg, chunked):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABkAAQCAAAAAAIAAAAA"}
+    assert server.request(content=iter([jpeg]) if chunked else jpeg, headers=offer).json()["faces"]
+    with server.socket() as client:  # and in one packet with its head
+        head = "".join(f"{name}: {value}\r\n" for name, value in offer.items())
+        client.sendall(f"POST /v1/sessions HTTP/1.1\r\nHost: localhost\r\n{head}Content-Length: 1\r\n\r\n?".encode())
+        assert client.recv(1000).startswith(b"HTTP/1.1 400")
+
+
+def test_an_allowed_public_page_may_call_a_local_service(server):
+    asked = {"access-control-request-method": "POST", "access-control-request-private-network": "true"}
+    answers = [server.request("OPTIONS", headers=asked | {"origin": origin}) for origin in (FRIEND, STRANGER)]
+    assert [answer.status_code for answer in answers] == [200, 400]
+
+
+def test_a_refused_page_is_told_the_flag_that_allows_it(server):
+    def advice(origin):
+        return server.request(headers={"origin": origin}).json()["detail"]
+
+    assert advice("http://localhost:8080").endswith("--allow-origin http://localhost:8080")
+    assert advice("http://a; echo b").endswith("--allow-origin ORIGIN")
+    assert "--allow-origin" not in advice("null")
+
+
 def test_an_allowed_page_may_read_the_answer(server, jpeg):
     preflight = server.request("OPTIONS", headers={"origin": FRIEND, "access-control-request-method": "POST"})
     for response in (preflight, server.request(content=jpeg, headers={"origin": FRIEND})):

@@ -180,7 +180,8 @@ def test_origins_are_compared_as_browsers_send_them():
     assert parse_settings({"allow_origin": given}).allow_origin == expected
 
 
-def test_a_malformed_store_url_stops_the_command():
-    flags = ["--port=0", "--store=valkey://:s3cret@127.0.0.1:port"]
+@pytest.mark.parametrize("ending", [":port", "?time_out=3"])
+def test_a_malformed_store_url_stops_the_command(ending):
+    flags = ["--port=0", f"--store=valkey://:s3cret@127.0.0.1{ending}"]
     ended = subprocess.run([*SERVE, *flags], capture_output=True, text=True, timeout=PATIENCE, check=False)
     assert (ended.returncode, ended.stderr) == (1, "mien: --store: the URL is malformed (bad_setting)\n")

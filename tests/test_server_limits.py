@@ -182,9 +182,17 @@ def test_a_head_that_trickles_or_never_comes_is_closed_in_time(impatient):
         assert (silent.recv(1000), slow.recv(1000)) == (b"", b"")
 
 
+def begin(client, start):
+    """Frames that are sent before the handshake's answer are lost."""
+    if start.startswith(HANDSHAKE):
+        client.sendall(HANDSHAKE)
+        assert client.recv(1000).startswith(b"HTTP/1.1 101")
+    client.sendall(start.removeprefix(HANDSHAKE))
+
+
 def test_a_frame_that_trickles_is_closed_in_time(impatient):
     with impatient.socket() as client:
-        client.sendall(HANDSHAKE + b"\x82\xfe\xff\xff")
+        begin(client, HANDSHAKE + b"\x82\xfe\xff\xff")
         until(lambda: impatient.metric("mien_streams") == 1)
         with pytest.raises(ConnectionError):
             for _ in range(100):
@@ -207,7 +215,7 @@ def test_a_client_that_sends_without_end_is_dropped_and_takes_little_memory(impa
     (start, piece), (worker,) = ENDLESS[name], impatient.workers()
     before = most = worker.memory_info().rss
     with impatient.socket() as client, pytest.raises(ConnectionError):
-        client.sendall(start)
+        begin(client, start)
         for _ in range(2000):
             client.sendall(piece * (65_536 // len(piece)))
             most = max(most, worker.memory_info().rss)
@@ -216,7 +224,42 @@ def test_a_client_that_sends_without_end_is_dropped_and_takes_little_memory(impa
     until(lambda: impatient.metric("mien_streams") == 0)
 
 
-def test_a_message_far_too_large_closes_the_stream_with_1009(server):
+def test_a_message_far_too_large_closes_the_stream_with_1009_even_while_it_is_still_being_sent(server):
     with server.stream() as stream:
-        stream.socket.sendall(b"\x82\xff" + (2**30).to_bytes(8) + bytes(4))
+        with contextlib.suppress(ConnectionClosed):
+            stream.send(bytes(30_000_000))
         assert closing_code(stream) == 1009
+
+
+def test_idle_streams_keep_none_of_their_last_message(tmp_path):
+    with serving(tmp_path) as server, contextlib.ExitStack() as stack:
+        (worker,) = server.workers()
+        before = worker.memory_info().rss
+        for message, code in ((bytes(40_000_000), "bad_image"), ("?" * 40_000_000, "bad_message")):
+            assert ask(stack.enter_context(server.stream()), message)["code"] == code
+        assert worker.memory_info().rss - before < 20_000_000
+
+
+def test_streams_share_one_budget_for_large_messages_and_small_frames_go_on(tmp_path, jpeg):
+    size = 60 * 2**20
+    all_but_a_byte = b"\x82\xff" + (size + 1).to_bytes(8) + bytes(4 + size)
+    with serving(tmp_path) as server, contextlib.ExitStack() as stack:
+        *held, refused, camera = (stack.enter_context(server.stream(close_timeout=0)) for _ in range(6))
+        for stream in (*held, refused):
+            assert ask(stream, {"type": "ping"}) == {"type": "pong"}
+            with contextlib.suppress(OSError):
+                stream.socket.sendall(all_but_a_byte)
+        assert_refused(refused, "at_capacity", 1013)
+        assert ask(camera, jpeg)["faces"]
+        for stream in held:
+            stream.socket.sendall(b"\0")
+            assert receive(stream)["code"] == "bad_image"
+
+
+def test_a_stream_of_large_frames_is_not_read_far_ahead(tmp_path):
+    """With five of them waiting, it would be past the budget and closed. The empty ones use up its burst."""
+    large = bytes(60 * 2**20)
+    with serving(tmp_path, "--max-fps=2") as server, server.stream() as stream, ThreadPoolExecutor(1) as sender:
+        for message in (*[b""] * 3, *[large] * 5):
+            sender.submit(stream.send, message)
+        assert [receive(stream)["code"] for _ in range(8)][3:] == ["bad_image"] * 5

@@ -4,6 +4,7 @@ import json
 import re
 import select
 import shutil
+import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,16 @@ def test_a_bad_model_file_stops_the_start_and_is_named(tmp_path, name, fault):
     ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
     assert ended.returncode == 1
     assert str(path) in ended.stderr and "Traceback" not in ended.stderr
+
+
+def test_a_port_in_use_is_named_and_ctrl_c_stops_the_server_with_status_0(tmp_path):
+    with serving(tmp_path) as server:
+        command = [*SERVE, f"--port={server.port}"]
+        ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
+        assert ended.returncode == 1
+        assert str(server.port) in ended.stderr and "in use" in ended.stderr and "Traceback" not in ended.stderr
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(PATIENCE) == 0
 
 
 def test_threads_and_memory_do_not_grow_with_frames_streams_and_sessions(tmp_path, jpeg, portrait, monkeypatch):
@@ -79,7 +90,7 @@ def test_it_calls_nobody_and_writes_no_file(tmp_path, jpeg):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_sends_close_frames_and_ends_cleanly_whatever_the_clients_do(tmp_path, jpeg, workers):
-    """benchmarks/service_faults.py takes the time."""
+    """benchmarks/service_stop.py takes the time."""
     heavy = encoded(np.zeros((3000, 3000), np.uint8), "PNG")
 
     def flood(stream):

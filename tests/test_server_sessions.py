@@ -1,9 +1,11 @@
 """REST sessions, on the embedded store under two workers and on a real Valkey or Redis under two replicas."""
 
+import asyncio
 import contextlib
 import itertools
 import json
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
@@ -15,15 +17,16 @@ import mien
 from media import encoded
 from mien import snapshots
 from mien.api.sessions import Record
+from mien.api.stores import ValkeyStore
 from mien.options import Options
 from motion import turned
-from serving import ask, assert_problem, assert_refused, free_port, serving, storing, until
+from serving import ask, assert_problem, assert_refused, free_port, program, running, serving, storing, until
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    with storing(tmp_path_factory.mktemp("store")) as running:
-        yield running
+    with storing(tmp_path_factory.mktemp("store")) as started:
+        yield started
 
 
 @pytest.fixture(scope="module")
@@ -230,6 +233,26 @@ def test_without_the_store_sessions_get_503_and_streams_go_on(tmp_path, nodding)
         with storing(tmp_path, port):
             assert create().status_code == 201
         assert "hush-hush" not in server.log.read_text()
+
+
+def test_a_store_over_tls_needs_a_certificate_for_its_own_name(tmp_path):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    settings = ["--bind", "127.0.0.1", "--port", "0", "--tls-port", str(port), "--tls-auth-clients", "no"]
+    settings += ["--tls-key-file", key, "--tls-cert-file", certificate, "--save", "", "--dir", tmp_path]
+
+    async def count(host):
+        store = ValkeyStore(f"valkeys://{host}:{port}?ssl_ca_certs={certificate}")
+        try:
+            return await store.count("session")
+        finally:
+            await store.close()
+
+    with running([program("valkey-server", "redis-server"), *settings], port):
+        assert asyncio.run(count("localhost")) == 0
+        with pytest.raises(mien.MienError, match="store failed"):
+            asyncio.run(count("127.0.0.1"))
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["embedded", "valkey"])

@@ -5,11 +5,12 @@ import select
 import socket
 
 import numpy as np
+import psutil
 import pytest
 
 import mien
 from media import cut_in_half, noise, write_video
-from serving import assert_problem, serving, until, upload_begun
+from serving import assert_problem, closing_code, serving, until, upload_begun
 
 
 @pytest.fixture(scope="module")
@@ -81,11 +82,27 @@ def test_videos_at_a_time_are_limited_and_a_client_that_leaves_frees_its_place(s
     until(lambda: not worker.children() and server.metric("mien_videos") == 0)
 
 
+def test_a_video_is_read_under_the_event_loop_that_several_workers_have_on_windows(tmp_path):
+    """It is asyncio's selector loop, which there can neither start a process nor serve a pipe."""
+    (tmp_path / "uvloop.py").write_text(
+        "from asyncio import BaseEventLoop, SelectorEventLoop\n"
+        "class new_event_loop(SelectorEventLoop):\n"
+        "    _make_subprocess_transport = BaseEventLoop._make_subprocess_transport\n"
+        "    _make_read_pipe_transport = BaseEventLoop._make_read_pipe_transport\n"
+    )
+    with serving(tmp_path, PYTHONPATH=str(tmp_path)) as server:
+        assert "uvloop" not in "".join(region.path for region in server.workers()[0].memory_maps())
+        assert len(rows(upload(server, content=write_video(tmp_path / "a.mp4", noise(3)).read_bytes()))) == 3
+        with server.stream() as stream:
+            stream.send(b"\xff", text=True)
+            assert closing_code(stream) == 1007
+
+
 def test_a_reader_that_dies_takes_only_its_own_request_along(server):
     (worker,) = server.workers()
     with upload_begun(server, 8, b"/v1/videos") as client:
-        until(worker.children)[0].kill()
-        until(lambda: not worker.children())
+        (reader := until(worker.children)[0]).kill()
+        until(lambda: reader.status() == psutil.STATUS_ZOMBIE)
         client.sendall(b"more")
         assert client.recv(1000).startswith(b"HTTP/1.1 400")
     assert server.metric("mien_errors_total", code="broken_video") > 0

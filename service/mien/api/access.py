@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 import secrets
 from urllib.parse import urlsplit
 
@@ -33,6 +34,13 @@ def _host_name(url: str) -> str:
         return ""
 
 
+def _how_to_allow(origin: str) -> str:
+    if origin == "null":
+        return "a page opened as a file has no origin; serve its folder, as `python -m http.server` does, and allow it"
+    named = origin if re.fullmatch(r"[\w+.-]{1,20}://[\w.:\[\]-]{1,200}", origin, re.ASCII) else "ORIGIN"
+    return f"this page's origin is not allowed; start the service with --allow-origin {named}"
+
+
 class Access:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
@@ -49,9 +57,7 @@ class Access:
             raise MienError("forbidden_host", "the service listens on loopback and answers only to local host names")
         allowed = {f"http://{host}", f"https://{host}", *self._settings.allow_origin}
         if origin is not None and origin not in allowed and "*" not in allowed:
-            raise MienError(
-                "forbidden_origin", "this page's origin is not allowed; start the service with --allow-origin"
-            )
+            raise MienError("forbidden_origin", _how_to_allow(origin))
 
     def check_token(self, token: str | None) -> None:
         if self._tokens and not (token and self._is_token(token)):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import mimetypes
 from collections.abc import AsyncIterator, Callable
 
 import anyio.to_thread
@@ -45,6 +46,7 @@ def create_app(settings: Settings, open_store: Callable[[], Store]) -> FastAPI:
     app.openapi = spec.openapi  # type: ignore[method-assign]
     app.include_router(routes.router)
     app.add_route("/asyncapi.json", _describe_stream)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers do not run.
     app.mount("/static", StaticFiles(directory=routes.STATIC))
     app.add_exception_handler(HTTPException, gate.on_routing_error)
     app.add_middleware(gate.Gate)
@@ -53,6 +55,7 @@ def create_app(settings: Settings, open_store: Callable[[], Store]) -> FastAPI:
         allow_origins=settings.allow_origin,
         allow_methods=["*"],
         allow_headers=["*"],
+        allow_private_network=True,  # Chrome asks before a public page may call a local address.
         expose_headers=["retry-after", "location"],
     )
     return app

@@ -6,15 +6,16 @@ sockets are served between any two. Whatever might hold the loop up goes to a th
 
 import asyncio
 import math
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mien.api import metrics
+from mien.api.load import Load
 from mien.api.settings import Settings
 from mien.errors import MienError
-from mien.frames.header import JPEG_START, check_length, read_header
+from mien.frames.header import JPEG_START, Header, check_length, read_header
 from mien.options import Options
 
 Result = TypeVar("Result")
@@ -23,40 +24,56 @@ Result = TypeVar("Result")
 _LIGHT_BYTES, _LIGHT_PIXELS, _LIGHT_SECONDS = 2**19, 1920 * 1088, 0.02
 _FRAME_THREADS = 2  # so that one client's huge frames do not hold up another's
 _WAITING_STILLS = 64
+# Seconds. The loop gives Python's lock up dozens of times a frame, and a busy thread would keep it 5 ms each time.
+_SWITCH_INTERVAL = 0.0005
 
 
 class Lanes:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.load = settings, Load()
         self._turn = asyncio.Lock()  # first come, first served
         self._frame_threads, self._still_thread = ThreadPoolExecutor(_FRAME_THREADS), ThreadPoolExecutor(1)
+        self._tracker_thread = ThreadPoolExecutor(1)  # While it compiles a tracker, the default's frames go on.
         self._stills = 0
-        self._waited, self._waits, self._mean_wait = 0.0, 0, 0.0
+        sys.setswitchinterval(_SWITCH_INTERVAL)
 
-    def check_image(self, image: bytes) -> None:
+    def check_image(self, image: bytes) -> Header:
         """Against the operator's limits. It reads the header, so it is part of a frame's work."""
         check_length(len(image), self._settings.max_image_bytes)
-        read_header(image, self._settings.max_pixels)
+        return read_header(image, self._settings.max_pixels)
 
     async def take_turn(self) -> None:
         """The caller may then use the loop for one light frame, up to its next `await`."""
         asked_at = time.perf_counter()
         async with self._turn:
             await asyncio.sleep(0)
-        self._note_wait(time.perf_counter() - asked_at)
+        self.load.note_wait(time.perf_counter() - asked_at)
 
-    async def frame(self, work: Callable[[], Result], image: bytes, cost: float) -> Result:
-        """Call it after `take_turn`. `cost` is what `expected_cost` gave after the session's last frame."""
-        if cost < _LIGHT_SECONDS and _is_light(image):
+    async def frame(self, work: Callable[[], Result], image: bytes, cost: float, client: Hashable) -> Result:
+        """Call it after `take_turn`. It checks the image first. `cost` is from `expected_cost`."""
+        if cost < _LIGHT_SECONDS and self._is_light(image):
+            self.load.note_frame(client)
             return work()
-        asked_at = time.perf_counter()
-        began_at, result = await self.aside(lambda: (time.perf_counter(), work()))
-        self._note_wait(began_at - asked_at)
+
+        def checked() -> tuple[float, Result]:
+            began_at = time.perf_counter()
+            self.check_image(image)
+            return began_at, work()
+
+        asked_at, threads = time.perf_counter(), self._tracker_thread if cost == math.inf else self._frame_threads
+        began_at, result = await asyncio.wrap_future(threads.submit(checked))
+        self.load.note_wait(began_at - asked_at)
         return result
 
-    async def aside(self, work: Callable[[], Result]) -> Result:
-        """For making or restoring a session too, which may be the first to load its tracker."""
-        return await asyncio.wrap_future(self._frame_threads.submit(work))
+    def _is_light(self, image: bytes) -> bool:
+        if len(image) > _LIGHT_BYTES or not image.startswith(JPEG_START):
+            return False
+        header = self.check_image(image)
+        return header.width * header.height <= _LIGHT_PIXELS
+
+    async def session(self, work: Callable[[], Result], cost: float) -> Result:
+        """For making or restoring a session, which is quick unless it is the first to load its tracker."""
+        return await asyncio.wrap_future(self._tracker_thread.submit(work)) if cost == math.inf else work()
 
     async def still(self, work: Callable[[], Result]) -> Result:
         """One at a time, so that stills take at most a share of the core from the streams."""
@@ -68,34 +85,18 @@ class Lanes:
         finally:
             self._stills -= 1
 
-    def _note_wait(self, seconds: float) -> None:
-        self._waited += seconds
-        self._waits += 1
-
-    def tick(self) -> None:
-        """Ends a period over which the load is measured."""
-        self._waited, self._waits, self._mean_wait = 0.0, 0, self._waited / max(self._waits, 1)
-        metrics.WAIT.set(self._mean_wait)
-
     def check_capacity(self) -> None:
-        """By the wait and not by the CPU's use, which one client that replays a recording can fill without harm."""
-        if self._mean_wait > self._settings.max_wait:
+        if self.load.expected_wait > self._settings.max_wait:
             raise MienError("at_capacity", "the service has all the frames that it can analyse in time")
 
 
-def expected_cost(options: Options, last_cost: float = 0) -> float:
+def expected_cost(options: Options, last_cost: float | None = None) -> float:
     """Seconds of CPU. The other trackers are compiled at their first use in a worker, which takes seconds."""
-    return last_cost if options.tracker == "neural" else math.inf
-
-
-def _is_light(image: bytes) -> bool:
-    if len(image) > _LIGHT_BYTES or not image.startswith(JPEG_START):
-        return False
-    try:
-        read_header(image, _LIGHT_PIXELS)
-    except MienError:
-        return False
-    return True
+    if options.tracker != "neural":
+        return math.inf
+    if last_cost is None:
+        return _LIGHT_SECONDS if options.faces > 1 else 0  # The first frame may show a crowd.
+    return last_cost
 
 
 def pace(due: float, now: float, max_fps: float) -> float:

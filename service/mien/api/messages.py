@@ -78,7 +78,7 @@ class PongReply(BaseModel):
 class ErrorReply(BaseModel):
     type: Literal["error"] = "error"
     id: int | None = Field(description="The frame that was refused, or null.")
-    code: str = Field(description="A stable name; docs/api.md lists them.")
+    code: str = Field(description="A stable name; docs/api/service.md lists them.")
     detail: str
 
 
@@ -88,7 +88,7 @@ class Problem(BaseModel):
     type: Literal["about:blank"] = "about:blank"
     title: str
     status: int
-    code: str = Field(description="A stable name; docs/api.md lists them.")
+    code: str = Field(description="A stable name; docs/api/service.md lists them.")
     detail: str
 
 
@@ -118,7 +118,7 @@ def faults(error: ValidationError) -> str:
 
 def parse_command(text: str) -> Command:
     if len(text) > LONGEST:
-        raise MienError("bad_message", f"a text message has at most {LONGEST:,} characters; send images as binary")
+        raise MienError("bad_message", f"a text message has at most {LONGEST:,} bytes; send images as binary")
     try:
         return COMMAND.validate_json(text)
     except ValidationError as error:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from mien.api import messages, metrics
@@ -34,26 +33,26 @@ def refusal(error: MienError, frame_id: int | None = None) -> str:
 
 
 class Conversation:
-    def __init__(self, session: Session, check_image: Callable[[bytes], None]) -> None:
-        self._session, self._check_image = session, check_image
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._unreported_drops = 0
         self.frames = 0
         self.cost = expected_cost(session.options)
 
     def analyze(self, message: FrameMessage) -> str:
         began_at = time.thread_time()
-        self._unreported_drops += message.dropped
         try:
-            self._check_image(message.image)
             result = self._session.update(message.image, message.t)
-        except MienError as error:
-            return refusal(error, message.id)
         finally:
             self.cost = expected_cost(self._session.options, time.thread_time() - began_at)
-        dropped, self._unreported_drops = self._unreported_drops, 0
+        dropped, self._unreported_drops = self._unreported_drops + message.dropped, 0
         self.frames += 1
         metrics.STREAM_FRAMES.inc()
         return dataclasses.replace(result, id=message.id, dropped=dropped).to_json()
+
+    def refuse(self, message: FrameMessage, error: MienError) -> str:
+        self._unreported_drops += message.dropped
+        return refusal(error, message.id)
 
     def obey(self, text: str) -> str | None:
         try:

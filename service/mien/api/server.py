@@ -1,6 +1,6 @@
 """Runs the app under uvicorn, in one process or several."""
 
-import contextlib
+import asyncio
 import os
 import signal
 import socket
@@ -12,6 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 from prometheus_client import multiprocess
 from uvicorn.config import STARTUP_FAILURE
+from uvicorn.server import HANDLED_SIGNALS
 from uvicorn.supervisors import Multiprocess
 
 from mien import artifacts
@@ -20,6 +21,7 @@ from mien.api.app import create_app
 from mien.api.connections import HttpConnection, StreamConnection
 from mien.api.settings import Settings
 from mien.api.stores import EmbeddedStore, Store, ValkeyStore
+from mien.frames.header import MAX_BYTES
 
 _GRACE = 2  # seconds for requests to finish after SIGTERM
 _SOMEWHAT_MORE = 2**20
@@ -40,10 +42,14 @@ class _AppFactory:
 
 
 class _Supervisor(Multiprocess):
+    _running: frozenset[int | None] = frozenset()
+
     def keep_subprocess_alive(self) -> None:
-        before = {process.pid for process in self.processes}
+        """Also drops the gauges of workers that have died, or that a signal has replaced."""
+        before = self._running | {process.pid for process in self.processes}
         super().keep_subprocess_alive()
-        for pid in before - {process.pid for process in self.processes}:
+        self._running = frozenset(process.pid for process in self.processes)
+        for pid in before - self._running:
             multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
 
@@ -51,10 +57,9 @@ def serve(settings: Settings) -> None:
     _check_models(settings.models or artifacts.SHIPPED)
     if settings.workers == 1:
         # Uvicorn raises the signal again when it has shut down, and a stop that was asked for is no failure.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        config = _config(settings, ":memory:")
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([_listening(config)])
+        for stop in HANDLED_SIGNALS:
+            signal.signal(stop, lambda *_: sys.exit(0))
+        uvicorn.Server(config := _config(settings, ":memory:")).run([_listening(config)])
         return
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         os.environ[metrics.FOLDER_VARIABLE] = folder
@@ -74,14 +79,24 @@ def _check_models(folder: Path) -> None:
 
 def _listening(config: uvicorn.Config) -> socket.socket:
     """From the moment that the address is logged, a client is kept waiting instead of refused."""
-    listener = config.bind_socket()
-    listener.listen(config.backlog)
+    # Uvicorn's own socket sets SO_REUSEADDR, with which Windows lets a second server take a port that is in use.
+    ipv6 = ":" in config.host
+    listener = socket.create_server(
+        (config.host, config.port),
+        family=socket.AF_INET6 if ipv6 else socket.AF_INET,
+        backlog=config.backlog,
+        dualstack_ipv6=ipv6 and socket.has_dualstack_ipv6(),
+    )
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it; only uvloop sets it.
+    host = f"[{config.host}]" if ipv6 else config.host
+    logs.log(f"Mien is running on http://{host}:{listener.getsockname()[1]}")
     return listener
 
 
 def _config(settings: Settings, database: str) -> uvicorn.Config:
     factory = _AppFactory(settings, database)
-    factory.open_store()  # Checks the URL, or makes the tables before the workers would race to.
+    # Checks the URL, or makes the tables before the workers would race to. Windows cannot remove an open file.
+    asyncio.run(factory.open_store().close())
     return uvicorn.Config(
         factory,
         factory=True,
@@ -92,7 +107,7 @@ def _config(settings: Settings, database: str) -> uvicorn.Config:
         http=HttpConnection,
         ws=StreamConnection,
         # Above our own limit, so that a frame somewhat too large gets a named error.
-        ws_max_size=2 * settings.max_image_bytes + _SOMEWHAT_MORE,
+        ws_max_size=min(2 * settings.max_image_bytes, MAX_BYTES) + _SOMEWHAT_MORE,
         ws_per_message_deflate=False,  # Images are compressed already.
         ws_ping_interval=settings.client_timeout,
         ws_ping_timeout=settings.client_timeout,

@@ -73,8 +73,9 @@ class StoredSessions:
                 "bad_option", f"tracker: {parsed.tracker} remembers pixels, which are never stored; use it on a stream"
             )
         self._lanes.check_capacity()
-        session = await self._lanes.aside(lambda: Session(models=self._models, **dict(parsed)))
-        name, value = new_secret(), Record(_stored(session), time.time(), expected_cost(parsed)).to_bytes()
+        cost = expected_cost(parsed)
+        session = await self._lanes.session(lambda: Session(models=self._models, **dict(parsed)), cost)
+        name, value = new_secret(), Record(_stored(session), time.time(), cost).to_bytes()
         if not await self._store.create("session", digest(name), value, settings.idle_timeout, settings.max_sessions):
             raise MienError("at_capacity", f"the limit of {settings.max_sessions:,} sessions is reached")
         return name
@@ -85,18 +86,18 @@ class StoredSessions:
 
     async def look_at(self, name: str) -> Session:
         """A copy: changes to it are not kept."""
-        return await self._restored_aside(Record.from_bytes((await self._entry(digest(name))).value))
+        return await self._opened(Record.from_bytes((await self._entry(digest(name))).value))
 
     async def change(self, name: str, change: Callable[[Session], None]) -> None:
         async def step(record: Record) -> Record:
-            change(session := await self._restored_aside(record))
+            change(session := await self._opened(record))
             return dataclasses.replace(record, state=_stored(session))
 
         await self._advance(name, step)
 
     async def reset(self, name: str) -> None:
         async def step(record: Record) -> Record:
-            (session := await self._restored_aside(record)).reset()
+            (session := await self._opened(record)).reset()
             return Record(_stored(session), record.created_at, record.cost, record.due)
 
         await self._advance(name, step)
@@ -118,7 +119,7 @@ class StoredSessions:
             stamp = max(now - record.created_at, record.last_t + 1e-3) if t is None else t
             await self._lanes.take_turn()
             state, reply, cost = await self._lanes.frame(
-                lambda: self._updated(record, image, stamp), image, record.cost
+                lambda: self._updated(record, image, stamp), image, record.cost, name
             )
             due = pace(record.due, now, self._settings.max_fps)
             return Record(state, record.created_at, cost, due, stamp, checksum, reply)
@@ -129,7 +130,6 @@ class StoredSessions:
 
     def _updated(self, record: Record, image: bytes, t: float) -> tuple[bytes, bytes, float]:
         began_at = time.thread_time()
-        self._lanes.check_image(image)
         reply = (session := self._restored(record)).update(image, t).to_json().encode()
         return _stored(session), reply, expected_cost(session.options, time.thread_time() - began_at)
 
@@ -149,8 +149,8 @@ class StoredSessions:
             raise _no_such_session()
         return entry
 
-    async def _restored_aside(self, record: Record) -> Session:
-        return await self._lanes.aside(lambda: self._restored(record))
+    async def _opened(self, record: Record) -> Session:
+        return await self._lanes.session(lambda: self._restored(record), record.cost)
 
     def _restored(self, record: Record) -> Session:
         return Session.from_snapshot(snapshots.from_bytes(record.state), self._models)

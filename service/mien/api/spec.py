@@ -205,4 +205,6 @@ def asyncapi() -> Json:
 
 if __name__ == "__main__":
     for make in (openapi, asyncapi):
-        Path(sys.argv[1], f"{make.__name__}.json").write_text(json.dumps(make(), indent=1) + "\n", "utf-8")
+        Path(sys.argv[1], f"{make.__name__}.json").write_text(
+            json.dumps(make(), indent=1) + "\n", "utf-8", newline="\n"
+        )

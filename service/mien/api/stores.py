@@ -122,6 +122,8 @@ _DELETE = "redis.call('ZREM', KEYS[1], KEYS[2]); return redis.call('DEL', KEYS[2
 
 class ValkeyStore:
     def __init__(self, url: str) -> None:
+        # By default the client accepts any trusted certificate, whatever host it is for.
+        tls = {"ssl_check_hostname": True} if url.startswith(("valkeys:", "rediss:")) else {}
         try:
             pool = valkey.asyncio.BlockingConnectionPool.from_url(
                 url,
@@ -132,8 +134,11 @@ class ValkeyStore:
                 # Once more at once, for a connection that a restart of the store has left dead in the pool.
                 retry=Retry(NoBackoff(), 1, (valkey.ConnectionError,)),
                 retry_on_error=[valkey.ConnectionError],
+                **tls,
             )
-        except ValueError:
+            # It stays unconnected. Nothing earlier checks the URL's parameters.
+            pool.make_connection()  # type: ignore[no-untyped-call]
+        except (ValueError, TypeError, valkey.ValkeyError):
             raise MienError("bad_setting", "--store: the URL is malformed") from None
         self._client = valkey.asyncio.Valkey.from_pool(pool)
 

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import subprocess
 import sys
-from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
@@ -17,9 +19,15 @@ from mien.api.worker import Worker
 from mien.errors import MienError
 from mien.options import Options
 
+Result = TypeVar("Result")
+
 MEDIA_TYPE = "application/jsonl"
-_LONGEST_LINE = 2**20  # several times a result with 32 faces
 _ERROR = b'{"type":"error"'
+
+if sys.platform == "win32":  # What `start_new_session` and the job's `nice` do elsewhere.
+    _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
+else:
+    _CREATION_FLAGS = 0
 
 
 class VideoResponse(Response):
@@ -34,61 +42,65 @@ class VideoResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._worker.videos.take():
-            async with _reader() as process:
-                await self._upload(process)
+            async with contextlib.aclosing(_Reader()) as reader:
+                await reader.feed(self._job.to_line())
+                async for chunk in self._worker.uploads.video(self._request):
+                    await reader.feed(chunk)
                 # After the body, only a disconnection can be received. Nobody is waiting for the rest then.
                 gone = asyncio.ensure_future(receive())
-                gone.add_done_callback(lambda _: _kill(process))
+                gone.add_done_callback(lambda _: reader.kill())
                 try:
-                    await _relay(_lines(process), send)
+                    await _relay(reader.lines(), send)
                 finally:
                     gone.cancel()
 
-    async def _upload(self, process: Process) -> None:
-        assert process.stdin
-        await _feed(process.stdin, self._job.to_line())
-        async for chunk in self._worker.uploads.video(self._request):
-            await _feed(process.stdin, chunk)
-        process.stdin.close()
 
+class _Reader:
+    """The process, and a thread for its pipes: on Windows, the event loop of several workers cannot serve pipes."""
 
-async def _feed(pipe: asyncio.StreamWriter, data: bytes) -> None:
-    """If the process has died, `_lines` will say so."""
-    if not pipe.is_closing():
-        pipe.write(data)
-        with contextlib.suppress(ConnectionError):
-            await pipe.drain()
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", Job.__module__],  # -P keeps the working folder off the import path.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # FFmpeg's complaints would not be JSON, and may quote the file.
+            start_new_session=True,  # Ctrl+C is for the service, which gives its requests time to finish.
+            creationflags=_CREATION_FLAGS,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output, self._thread = self._process.stdin, self._process.stdout, ThreadPoolExecutor(1)
 
+    async def _aside(self, call: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(self._thread.submit(call))
 
-@contextlib.asynccontextmanager
-async def _reader() -> AsyncIterator[Process]:
-    # -P keeps the working folder off the import path. FFmpeg's complaints would not be JSON, and may quote the file.
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", Job.__module__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=_LONGEST_LINE
-    )
-    try:
-        yield process
-    finally:
-        _kill(process)
-        await process.communicate()
+    async def feed(self, data: bytes) -> None:
+        with contextlib.suppress(OSError):  # The process has died, and `lines` will say so.
+            await self._aside(lambda: self._input.write(data))
 
+    async def _end_input(self) -> None:
+        with contextlib.suppress(OSError):
+            await self._aside(self._input.close)
 
-def _kill(process: Process) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        process.kill()
-
-
-async def _lines(process: Process) -> AsyncIterator[bytes]:
-    assert process.stdout
-    async for line in process.stdout:
-        if line.startswith(_ERROR):
-            error = ErrorReply.model_validate_json(line)
-            raise MienError(error.code, error.detail)
-        if line.endswith(b"\n"):
+    async def lines(self) -> AsyncIterator[bytes]:
+        await self._end_input()
+        while (line := await self._aside(self._output.readline)).endswith(b"\n"):
+            if line.startswith(_ERROR):
+                error = ErrorReply.model_validate_json(line)
+                raise MienError(error.code, error.detail)
             metrics.VIDEO_FRAMES.inc()
             yield line
-    if await process.wait():
-        raise MienError("broken_video", f"the video's reader stopped with status {process.returncode}")
+        if status := await self._aside(self._process.wait):
+            raise MienError("broken_video", f"the video's reader stopped with status {status}")
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    async def aclose(self) -> None:
+        self.kill()
+        await self._end_input()
+        await self._aside(self._process.wait)
+        self._output.close()
+        self._thread.shutdown(wait=False)
 
 
 async def _relay(lines: AsyncIterator[bytes], send: Send) -> None:

@@ -72,7 +72,8 @@ class Worker:
         counted = 0.0
         while True:
             await asyncio.sleep(_TICK)
-            self.lanes.tick()
+            self.lanes.load.tick()
+            metrics.WAIT.set(self.lanes.load.expected_wait)
             metrics.CPU.inc((used := time.process_time()) - counted)
             counted = used
             with contextlib.suppress(MienError):  # Requests report a store that is down.
