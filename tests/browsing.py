@@ -86,6 +86,8 @@ def chromium(program, camera, *flags):
 
 
 class _Files(http.server.SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def log_message(self, *_):
         pass
 

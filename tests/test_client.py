@@ -8,9 +8,11 @@ import inspect
 import itertools
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -127,6 +129,16 @@ def test_a_still_gives_the_librarys_result_in_each_form(client, portrait):
         assert result.faces and result == mien.analyze(image, landmarks=26)
 
 
+def test_options_take_the_librarys_forms(client, portrait):
+    options = {"rules": "agreeing,thinking", "region": np.array([20, 0, 600, 480]), "faces": np.int64(2)}
+    assert client.analyze(portrait, **options) == mien.analyze(portrait, **options)
+    for way in (client.stream, client.session):
+        with way(**options) as remote:
+            assert remote.update(portrait, 0) == mien.Session(**options).update(portrait, 0)
+    with refused("bad_option"), client.session(faces=object()):
+        pass
+
+
 def test_a_video_gives_the_librarys_results(client, portrait, tmp_path):
     path = write_video(tmp_path / "clip é.mp4", [portrait] * 3)
     results = list(client.analyze_video(path, faces=1))
@@ -187,6 +199,14 @@ def test_results_of_frames_sent_ahead_outlast_a_command(client, portrait):
         assert [stream.receive().id for _ in sent] == sent == [0, 1, 2]
 
 
+def test_a_stream_with_many_unread_results_closes_cleanly(client):
+    with client.stream(mode="lossless") as stream:
+        for t in range(40):
+            stream.send(np.zeros((16, 16), np.uint8), t)
+        time.sleep(0.5)  # for them to arrive
+    assert stream._socket.close_code == 1000
+
+
 def test_a_rest_session_has_a_summary_and_ends_with_its_block(client, portrait):
     with client.session() as session:
         session.update(portrait, 0)
@@ -218,9 +238,25 @@ def test_a_service_that_is_gone_or_silent_is_named(server, client_for, portrait)
             pass
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_the_timeout_spares_an_idle_stream_and_ends_a_frame_that_is_not_taken(server, client_for):
+    with client_for(server.url, timeout=1.5) as client, client.stream() as stream:
+        time.sleep(1.6)
+        stream.flush()
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            with refused("disconnected"):
+                stream.send(bytes(2**25), 0)  # more than the sockets' buffers hold
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+
+
 def test_another_program_at_the_address_is_named(client_for, tmp_path):
-    with site(tmp_path) as url, client_for(url) as client, refused("bad_reply"):
-        client.ticket()
+    with site(tmp_path) as url, client_for(url) as client:
+        with refused("bad_reply"):
+            client.ticket()
+        with refused("bad_reply"), client.stream():
+            pass
 
 
 def test_an_address_or_token_that_cannot_work_is_refused_unquoted(client_for):

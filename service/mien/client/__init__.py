@@ -1,4 +1,4 @@
-"""Talks to `mien serve` and gives the library's own results, without loading a model. See docs/clients.md."""
+"""Talks to `mien serve` and gives the library's own results, without loading a model. See docs/api/clients.md."""
 
 from mien.client.asynchronous import AsyncClient, AsyncRestSession, AsyncStream
 from mien.client.synchronous import Client, RestSession, Stream

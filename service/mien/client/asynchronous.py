@@ -22,7 +22,10 @@ Reply = TypeVar("Reply")
 
 
 class AsyncClient:
-    """`timeout` is the seconds to wait for any one reply. Options are those of `mien.Session`."""
+    """`timeout` is the seconds to wait for any one reply, or for a frame to be taken.
+
+    Options are those of `mien.Session`.
+    """
 
     def __init__(self, url: str = calls.DEFAULT_URL, *, token: str | None = None, timeout: float = 30) -> None:
         self._service = calls.Service(url, token, timeout)
@@ -127,7 +130,7 @@ class AsyncStream:
         """Sends a frame without waiting, and returns the `id` that its result will have."""
         number, message = self._exchange.frame(image, t)
         with self._service.reached():
-            await self._socket.send(message)
+            await self._send(message)
         return number
 
     async def receive(self) -> FrameResult:
@@ -158,17 +161,26 @@ class AsyncStream:
         return await self._wait(self._exchange.answer)
 
     async def _tell(self, *messages: str | bytes) -> None:
-        with contextlib.suppress(ConnectionClosed):  # `_wait` finds out why.
+        with self._service.reached(), contextlib.suppress(ConnectionClosed):  # `_wait` finds out why.
             for message in messages:
+                await self._send(message)
+
+    async def _send(self, message: str | bytes) -> None:
+        try:
+            async with asyncio.timeout(self._service.timeout):
                 await self._socket.send(message)
+        except TimeoutError:
+            self._socket.transport.abort()  # Whatever came next would be stuck behind it.
+            raise
 
     async def _wait(self, collect: Callable[[], Reply | None]) -> Reply:
         with self._service.reached():
             try:
                 while (reply := collect()) is None:
-                    self._exchange.add(await asyncio.wait_for(self._socket.recv(), self._service.timeout))
-            except ConnectionClosed:
-                raise self._exchange.farewell() from None
+                    async with asyncio.timeout(self._service.timeout):
+                        self._exchange.add(await self._socket.recv())
+            except ConnectionClosed as closing:
+                raise self._exchange.farewell(closing) from closing
         return reply
 
 

@@ -10,8 +10,9 @@ from typing import Any, BinaryIO
 from urllib.parse import urlencode, urlsplit
 
 import httpx
+import numpy as np
 import pydantic_core
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import InvalidStatus, WebSocketException
 
 from mien.api.settings import is_local
 from mien.client import replies
@@ -19,6 +20,7 @@ from mien.client.images import Image, encoded
 from mien.errors import MienError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+_CLOSING_SECONDS = 2  # Nothing depends on the service's goodbye.
 Arguments = dict[str, Any]
 
 
@@ -39,16 +41,28 @@ class Service:
         self._headers = {"authorization": f"Bearer {token}"} if token else {}
         # The environment's proxy must not be sent pictures that are meant for this machine.
         self._remote = not is_local(host)
+        # Left alone, httpx would trust certifi's authorities and websockets the system's.
+        self._tls = httpx.create_ssl_context()
 
     def for_http(self) -> Arguments:
-        return {"base_url": self._url, "headers": self._headers, "timeout": self.timeout, "trust_env": self._remote}
+        return {
+            "base_url": self._url,
+            "headers": self._headers,
+            "timeout": self.timeout,
+            "trust_env": self._remote,
+            "verify": self._tls,
+        }
 
     def for_stream(self, options: Mapping[str, object]) -> Arguments:
         return {
             "uri": f"ws{self._url.removeprefix('http')}/v1/stream?{urlencode(query(options))}",
             "additional_headers": self._headers,
             "proxy": self._remote or None,
+            "ssl": self._tls if self._url.startswith("https") else None,
             "open_timeout": self.timeout,
+            "close_timeout": min(self.timeout, _CLOSING_SECONDS),
+            # Behind a full queue, pings and the closing handshake go unread. The caller's frames bound it.
+            "max_queue": None,
             "compression": None,
         }
 
@@ -56,23 +70,31 @@ class Service:
     def reached(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, httpx.TransportError, WebSocketException) as error:
+        except InvalidStatus as error:  # Mien accepts every stream, and refuses it afterwards.
+            raise _not_from_mien(error.response.status_code, error.response.reason_phrase) from error
+        except (OSError, httpx.RequestError, WebSocketException) as error:
             cause = str(error) or type(error).__name__
             raise MienError("disconnected", f"no answer from the service at {self._host}: {cause}") from error
 
 
+def _without_numpy(value: object) -> object:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise MienError("bad_option", f"a {type(value).__name__} cannot be sent to the service")
+    return value.tolist()
+
+
 def to_json(value: object) -> str:
     try:
-        return pydantic_core.to_json(value).decode()
+        return pydantic_core.to_json(value, fallback=_without_numpy).decode()
     except pydantic_core.PydanticSerializationError as error:
         raise MienError("bad_option", str(error)) from None
 
 
 def query(options: Mapping[str, object]) -> dict[str, str]:
     def text(name: str, value: object) -> str:
-        if name == "rules":
+        if name == "rules" and not isinstance(value, str):
             return to_json(value)
-        return ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+        return ",".join(map(str, value)) if isinstance(value, tuple | list | np.ndarray) else str(value)
 
     return {name: text(name, value) for name, value in options.items() if value is not None}
 
@@ -107,7 +129,11 @@ def answer(response: httpx.Response) -> replies.Json:
 def refusal(response: httpx.Response) -> MienError:
     if response.headers.get("content-type") == "application/problem+json":
         return replies.error(replies.document(response.content))
-    return MienError("bad_reply", f"the answer was {response.status_code} {response.reason_phrase}, and not from Mien")
+    return _not_from_mien(response.status_code, response.reason_phrase)
+
+
+def _not_from_mien(status: int, phrase: str) -> MienError:
+    return MienError("bad_reply", f"the answer was {status} {phrase}, and not from Mien")
 
 
 def text_field(reply: replies.Json, name: str) -> str:

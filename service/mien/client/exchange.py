@@ -1,7 +1,7 @@
 """One stream's messages, and the replies that have not been collected yet. No I/O."""
 
 import itertools
-from collections import deque
+from collections import OrderedDict
 
 from mien.client import calls, replies
 from mien.client.images import Image, encoded
@@ -15,7 +15,7 @@ PING = '{"type":"ping"}'
 class Exchange:
     def __init__(self) -> None:
         self._ids = itertools.count()
-        self._frames: deque[replies.Json] = deque()
+        self._frames: OrderedDict[int, replies.Json] = OrderedDict()  # by id
         self._said: replies.Json = {}  # since the last pong
         self._answer: replies.Json = {}
         self._pings = 0  # unanswered
@@ -36,7 +36,7 @@ class Exchange:
         reply = replies.document(text)
         kind = reply.get("type")
         if kind in ("frame", "error") and reply.get("id") is not None:
-            self._frames.append(reply)
+            self._frames[reply["id"]] = reply
         elif kind in ("baseline", "error"):
             self._said = reply
         elif kind == "pong":
@@ -44,21 +44,20 @@ class Exchange:
 
     def result(self, number: int | None) -> FrameResult | None:
         """Of that frame, or of the oldest. None if it has not come yet."""
-        reply = next((reply for reply in self._frames if number in (None, reply["id"])), None)
-        if reply is None:
+        wanted = next(iter(self._frames), None) if number is None else number
+        if wanted is None or wanted not in self._frames:
             return None
-        self._frames.remove(reply)
-        return replies.result(FrameResult, _unless_error(reply))
+        return replies.result(FrameResult, _unless_error(self._frames.pop(wanted)))
 
     def answer(self) -> replies.Json | None:
         """To the last command; those before it were given up on. None if it has not come yet."""
         return None if self._pings else _unless_error(self._answer)
 
-    def farewell(self) -> MienError:
-        """Why the stream was closed."""
+    def farewell(self, closing: Exception) -> MienError:
+        """Why the stream was closed: in the service's words, if it gave any."""
         if self._said.get("type") == "error":
             return replies.error(self._said)
-        return MienError("disconnected", "the stream is closed")
+        return MienError("disconnected", f"the stream is closed: {closing.__cause__ or closing}")
 
 
 def _unless_error(reply: replies.Json) -> replies.Json:

@@ -21,7 +21,10 @@ Reply = TypeVar("Reply")
 
 
 class Client:
-    """`timeout` is the seconds to wait for any one reply. Options are those of `mien.Session`."""
+    """`timeout` is the seconds to wait for any one reply, or for a frame to be taken.
+
+    Options are those of `mien.Session`.
+    """
 
     def __init__(self, url: str = calls.DEFAULT_URL, *, token: str | None = None, timeout: float = 30) -> None:
         self._service = calls.Service(url, token, timeout)
@@ -116,6 +119,7 @@ class Stream:
 
     def __init__(self, socket: ClientConnection, service: calls.Service) -> None:
         self._socket, self._service, self._exchange = socket, service, Exchange()
+        socket.socket.settimeout(service.timeout)  # `send` has no timeout of its own. The idle reader is not affected.
 
     def update(self, image: Image, t: float) -> FrameResult:
         """Sends a frame and waits for its result."""
@@ -167,6 +171,6 @@ class Stream:
             try:
                 while (reply := collect()) is None:
                     self._exchange.add(self._socket.recv(self._service.timeout))
-            except ConnectionClosed:
-                raise self._exchange.farewell() from None
+            except ConnectionClosed as closing:
+                raise self._exchange.farewell(closing) from closing
         return reply
