@@ -1,8 +1,12 @@
-"""Streams a video file or a webcam to `mien serve`, and prints the events that come back."""
+"""Streams a video file or a webcam to `mien serve`, and prints the events that come back.
+
+MIEN_TOKEN holds the service's token, if it has one.
+"""
 
 import argparse
 import contextlib
 import dataclasses
+import os
 import sys
 import time
 
@@ -23,7 +27,7 @@ def webcam(number):
 
 def results(server, source):
     frames = webcam(int(source)) if source.isdecimal() else ((frame.t, frame.grey()) for frame in read_video(source))
-    with Client(server) as client, client.stream() as stream:
+    with Client(server, token=os.environ.get("MIEN_TOKEN")) as client, client.stream() as stream:
         for t, picture in frames:
             yield stream.update(cv2.imencode(".jpg", picture)[1].tobytes(), t)
 

@@ -1,6 +1,7 @@
-"""mien.js, the demo page and the prompt example, in real Chromium against the real server."""
+"""mien.js, the demo page and the slide show, in real Chromium against the real server."""
 
 import base64
+import contextlib
 import itertools
 import math
 import re
@@ -112,13 +113,34 @@ def kinds(results):
     return [event["type"] for result in results for event in result["events"]]
 
 
-def test_a_nod_at_the_camera_answers_the_example_prompt_on_another_site(page, server, tmp_path):
-    example = (EXAMPLES / "prompt.html").read_text("utf-8")
-    (tmp_path / "index.html").write_text(example.replace("http://127.0.0.1:8000", server.url), "utf-8")
-    with site(tmp_path) as url:
+@contextlib.contextmanager
+def slide_show(service_url, folder):
+    example = (EXAMPLES / "slides.html").read_text("utf-8")
+    (folder / "index.html").write_text(example.replace("http://127.0.0.1:8000", service_url), "utf-8")
+    with site(folder) as url:
+        yield url
+
+
+def test_the_slide_show_on_another_site_goes_on_at_a_nod_and_back_at_a_shake(page, server, sample, tmp_path):
+    with slide_show(server.url, tmp_path) as url:
         page.goto(url)
-        expect(page.get_by_role("status")).not_to_contain_text(re.compile("Starting|Nod or shake"))
-        assert page.get_by_role("status").text_content() == "You said yes."
+        expect(page.get_by_role("heading")).not_to_have_text("Hands free")
+        shaking = write_clip(tmp_path / "shake.mp4", sample[SHAKE])
+        page.locator("video").evaluate(
+            "(video, src) => Object.assign(video, { srcObject: null, src, loop: true }).play()", shaking.name
+        )
+        expect(page.get_by_role("heading")).to_have_text("Hands free")
+        expect(page.get_by_role("status")).to_have_text("Watching")
+
+
+def test_the_slide_show_says_what_is_missing_and_still_takes_keys(page, server, tmp_path):
+    page.context.clear_permissions()
+    with Relay(server.port) as relay, slide_show(relay.url, tmp_path) as url:
+        for relay.down, reason in ((True, "start the service"), (False, "camera was denied")):
+            page.goto(url)
+            expect(page.get_by_role("status")).to_contain_text(reason)
+            page.keyboard.press("ArrowRight")
+            expect(page.get_by_role("heading")).to_have_text("Going back")
 
 
 def test_a_shake_is_no_and_a_resting_face_is_no_answer(page, sample, resting, tmp_path):
@@ -273,6 +295,40 @@ def test_it_reconnects_with_back_off_a_new_ticket_and_its_calibration(page, guar
     assert len(tickets) == 4
 
 
+def test_a_question_waits_out_a_reconnection_through_failed_and_stale_tickets(page, guarded):
+    with Relay(guarded.port) as relay:
+        page.expose_function("cut", relay.cut)
+        script = """
+            let release;
+            const held = new Promise((resolve) => (release = resolve));
+            const tickets = [() => token, () => Promise.reject(new Error("502")), () => "stale", () => held];
+            const face = await connect(url, { token: () => tickets.shift()() });
+            const errors = [], lost = next(face, "status");
+            face.on("error", ({ code }) => errors.push(code));
+            await cut();
+            await lost;
+            const patient = face.ask({ timeout: Infinity });
+            const hasty = await codeOf(face.ask({ timeout: 10 }));
+            release(token);
+            return [hasty, await patient, errors];
+        """
+        assert run(page, script, url=relay.url, token=TOKEN) == ["disconnected", "yes", ["no_ticket", "unauthorized"]]
+
+
+def test_a_hidden_page_sends_nothing_though_its_video_goes_on(page):
+    script = """
+        const face = await connect("/");
+        await say();
+        Object.defineProperty(document, "hidden", { value: true, configurable: true });
+        for (let frame = 0; frame < 5; frame++) await new Promise((go) => face.video.requestVideoFrameCallback(go));
+        const sent = socket.frame ?? null;
+        delete document.hidden;
+        await say();
+        return sent;
+    """
+    assert run(page, SCRIPTED + script) is None
+
+
 def test_a_paused_video_gives_up_its_stream_until_it_plays(page, guarded, resting):
     load_clip(page, resting)
     script = """
@@ -311,6 +367,9 @@ def test_each_refusal_is_named_and_leaves_the_camera_off(page, server, guarded):
             ("bad_option", server.url.removeprefix("http://"), {}),
             ("bad_option", f"localhost:{server.port}", {}),
             ("bad_option", None, {}),
+            ("bad_option", "http://", {}),
+            ("bad_option", "file:///", {}),
+            ("bad_option", "/", {"token": {"ticket": "whole reply"}}),
             ("bad_rules", "/", {"rules": ["bored"]}),
             ("bad_baseline", "/", {"baseline": {"format_version": 99}}),
             ("disconnected", relay.url, {}),
@@ -352,7 +411,7 @@ def test_the_demo_reads_its_sample_and_loads_nothing_from_elsewhere(page, server
         assert page.locator(f"#{name}").evaluate(drawn)
     assert not page.locator("#units li", has_text="AU").count(), "a unit has no name"
     trackers = Options.model_json_schema()["properties"]["tracker"]
-    assert page.locator("#tracker option").all_text_contents() == trackers.get("enum", [trackers.get("const")])
+    assert page.locator("#tracker option").all_text_contents() == trackers["enum"]
     assert not complaints and all(url.startswith(f"{server.url}/") for url in requested)
 
 

@@ -158,9 +158,7 @@ document.ondrop = (event) => {
 async function offerTrackers() {
   const { components } = await (await fetch(new URL("openapi.json", SERVICE))).json();
   const tracker = components.schemas.Options.properties.tracker;
-  for (const name of tracker.enum ?? [tracker.const]) {
-    byId("tracker").add(new Option(name, name, false, name === tracker.default));
-  }
+  for (const name of tracker.enum) byId("tracker").add(new Option(name, name, false, name === tracker.default));
 }
 
 // The camera waits for a click: a page should not turn it on by being opened.

@@ -8,7 +8,7 @@ export function connect(url: string | URL, options?: Options): Promise<Connectio
 export interface Options {
   /** What to read. If it has no source, or is left out, the camera is opened and played in it. */
   video?: HTMLVideoElement;
-  /** A bearer token, or a function that fetches a fresh ticket for each connection. */
+  /** A bearer token, or a function that fetches a fresh ticket for each connection, and throws if it cannot. */
   token?: string | (() => string | Promise<string>);
   /** From an earlier `calibrate()` or `baseline()`. It goes to the first face. */
   baseline?: Baseline;
@@ -24,7 +24,7 @@ export interface Options {
   region?: Box;
   /** 1 to 32. Default: 1. */
   faces?: number | "all";
-  tracker?: Open<"neural" | "tree">;
+  tracker?: Open<"neural" | "tree" | "particles" | "aam">;
   landmarks?: 70 | 26 | 23 | "70" | "26" | "23" | "none";
   /** The video's pixels are flipped. A preview that is flipped with CSS is not. */
   mirrored?: boolean;
@@ -49,6 +49,7 @@ export interface Connection {
   /**
    * Waits for a nod or a shake that starts after this call, by the face that is tracked now, or else the first to appear.
    * Null after `timeout` milliseconds (10,000 by default), or once that face is lost. Rejects if the connection dies.
+   * While `status` is `reconnecting` it waits for the connection too, and rejects if that is not back by the timeout.
    */
   ask(options?: { timeout?: number; face?: number; signal?: AbortSignal }): Promise<"yes" | "no" | null>;
 
@@ -69,7 +70,7 @@ type EventListeners = { [Type in keyof Events]: (event: Events[Type], result: Fr
 export interface Listeners extends EventListeners {
   frame: (result: FrameResult) => void;
   status: (status: Status, cause?: MienError) => void;
-  /** A frame was refused; or, if `status` is `closed`, the stream has ended for good. */
+  /** A frame or a reconnection was refused; or, if `status` is `closed`, the stream has ended for good. */
   error: (error: MienError) => void;
 }
 
@@ -83,6 +84,7 @@ export class MienError extends Error {
     | "no_camera"
     | "bad_video"
     | "bad_option"
+    | "no_ticket"
     | "disconnected"
     | "closed"
     | CalibrationFault

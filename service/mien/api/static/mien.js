@@ -65,11 +65,11 @@ async function openCamera() {
 }
 
 function streamAddress(url, options) {
-  // Without its scheme, "localhost:8000" would pass for a scheme, and "127.0.0.1:8000" for a path on this site.
-  if (url == null || /^[^/]+:\d+(\/|$)/.test(url)) {
+  const address = URL.canParse(url, location.href) ? new URL(url, location.href) : null;
+  // Without its scheme, "127.0.0.1:8000" would pass for a path on this site.
+  if (url == null || /^[^/]+:\d+(\/|$)/.test(url) || !/^(http|ws)s?:$/.test(address?.protocol)) {
     throw new MienError("bad_option", "the service's address is a URL such as http://127.0.0.1:8000");
   }
-  const address = new URL(url, location.href);
   address.protocol = address.protocol.replace("http", "ws");
   address.pathname = address.pathname.replace(/(\/v1\/stream)?\/*$/, "/v1/stream");
   address.hash = "";
@@ -77,6 +77,17 @@ function streamAddress(url, options) {
     if (value != null) address.searchParams.set(name, value);
   }
   return address;
+}
+
+async function fetchTicket(fetcher) {
+  let ticket;
+  try {
+    ticket = await fetcher();
+  } catch (cause) {
+    throw new MienError("no_ticket", `the token function failed: ${cause?.message ?? cause}`, { cause });
+  }
+  if (typeof ticket !== "string") throw new MienError("no_ticket", "the token function should give a string");
+  return ticket;
 }
 
 function checkNumber(name, value, least, most) {
@@ -387,6 +398,9 @@ class Connection {
     if (video !== undefined && !(video instanceof HTMLVideoElement)) {
       throw new MienError("bad_option", "video: should be a <video> element");
     }
+    if (token != null && !["string", "function"].includes(typeof token)) {
+      throw new MienError("bad_option", "token: should be a string, or a function that gives one");
+    }
     checkNumber("fps", fps, 1, 240);
     checkNumber("size", size, 64, 8000);
     checkNumber("quality", quality, 0.1, 1);
@@ -456,11 +470,14 @@ class Connection {
     return this.#link.command(message);
   }
 
-  /** Resolves to the first value that `judge` gives for an event, or to null in the end. */
+  /**
+   * Resolves to the first value that `judge` gives for an event, or to null in the end.
+   * It waits out a reconnection: if it rejected at once, a loop that asks again would never let the page reconnect.
+   */
   #until({ timeout = Infinity, signal }, judge) {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      if (!this.#link) throw this.#fault;
+      if (this.status === "closed") throw this.#fault;
       const ending = (settle) => (value) => {
         this.#waiting.delete(waiter);
         clearTimeout(timer);
@@ -469,8 +486,9 @@ class Connection {
       };
       const waiter = { judge, resolve: ending(resolve), reject: ending(reject) };
       const abort = () => waiter.reject(signal.reason);
+      const expire = () => (this.#link ? waiter.resolve(null) : waiter.reject(this.#fault));
       // A longer delay would overflow, and fire at once.
-      const timer = timeout < 2 ** 31 ? setTimeout(waiter.resolve, timeout, null) : null;
+      const timer = timeout < 2 ** 31 ? setTimeout(expire, timeout) : null;
       signal?.addEventListener("abort", abort);
       this.#waiting.add(waiter);
     });
@@ -487,14 +505,16 @@ class Connection {
   }
 
   async #dial() {
-    const token = typeof this.#token === "function" ? await this.#token() : this.#token;
+    const isTicket = typeof this.#token === "function";
+    const token = isTicket ? await fetchTicket(this.#token) : this.#token;
     if (this.status === "closed") throw this.#fault;
     let refusedForGood = false;
     const link = new Link(this.#address, token, {
       answered: (result) => this.#answered(result),
       refused: (error) => this.#emit("error", error),
       ended: (fault, mayRetry) => {
-        refusedForGood = !mayRetry;
+        // A ticket can expire on its way, or be forgotten in a restart. The next may do.
+        refusedForGood = !mayRetry && !(isTicket && fault.code === "unauthorized");
         if (link === this.#link) this.#lost(fault, mayRetry);
       },
     });
@@ -537,7 +557,11 @@ class Connection {
 
   #redial() {
     this.#asleep = false;
-    this.#dial().catch(() => this.status === "closed" || this.#redialLater());
+    this.#dial().catch((error) => {
+      if (this.status === "closed") return;
+      this.#redialLater();
+      if (error.code !== "disconnected") this.#emit("error", error); // `status` has told that much.
+    });
   }
 
   #unlink(fault) {
@@ -568,6 +592,7 @@ class Connection {
   #follow() {
     this.#capture.request = this.video.requestVideoFrameCallback((_, { captureTime, presentationTime }) => {
       this.#follow();
+      if (document.hidden) return; // Firefox goes on at a few frames a second, which is too few for gestures.
       if (this.#asleep) this.#redial();
       try {
         this.#offer(captureTime ?? presentationTime);
