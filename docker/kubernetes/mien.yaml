@@ -26,7 +26,7 @@ spec:
             matchLabels: { app: mien }
       containers:
         - name: mien
-          image: mien:0.1.0
+          image: mien:1.0.0
           ports:
             - { name: http, containerPort: 8000 }
           env:
