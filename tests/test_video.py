@@ -4,10 +4,11 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+import psutil
 import pytest
 
 import mien
-from media import cut_in_half, noise, write_video
+from media import cut_in_half, encoded, noise, write_video
 from mien.video import read_video
 
 
@@ -123,6 +124,41 @@ def test_grey_is_ffmpegs_own(tmp_path, portrait, full_range):
     with av.open(path) as container:
         expected = next(container.decode()).to_ndarray(format="gray")
     assert cv2.absdiff(next(read_video(path)).grey(), expected).max() <= 1
+
+
+@pytest.mark.parametrize("matrix", [8, 10, 14], ids=["YCgCo", "BT.2020 constant luminance", "ICtCp"])
+def test_a_colour_matrix_that_ffmpeg_cannot_convert_still_gives_the_picture(tmp_path, portrait, matrix):
+    def prepare(stream):
+        stream.pix_fmt, stream.codec_context.colorspace = "yuv420p10le", matrix
+
+    (frame,) = read_video(write_video(tmp_path / "hdr.mp4", [portrait], prepare=prepare))
+    for grey in (frame.grey(), cv2.cvtColor(frame.colour(), cv2.COLOR_BGR2GRAY)):
+        assert cv2.absdiff(grey, cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY)).mean() < 6
+
+
+@pytest.mark.parametrize("codec", ["mpeg4", "msmpeg4"])  # The second has another error code for it.
+def test_the_frames_after_a_bad_packet_are_kept(tmp_path, codec):
+    path, seen = write_video(tmp_path / "scratched.avi", noise(10), codec=codec), []
+    with av.open(path) as container:
+        packet = bytes(list(container.demux())[4])
+    path.write_bytes(path.read_bytes().replace(packet, bytes(len(packet))))
+    with pytest.raises(mien.MienError, match="is damaged"):
+        seen.extend(round(frame.t * 25) for frame in read_video(path))
+    assert seen == [0, 1, 2, 3, 5, 6, 7, 8, 9]
+
+
+@pytest.mark.parametrize(("asked", "started"), [({}, 0), ({"threads": 3}, 2)])
+def test_decoding_starts_only_the_threads_that_are_asked_for(tmp_path, portrait, asked, started):
+    frames = read_video(write_video(tmp_path / "clip.mp4", [portrait] * 2), **asked)
+    before = {thread.id for thread in psutil.Process().threads()}
+    next(frames)
+    assert len({thread.id for thread in psutil.Process().threads()} - before) == started
+
+
+def test_a_phones_heif_photo_is_not_taken_for_a_video(tmp_path):
+    (tmp_path / "photo.heic").write_bytes(encoded(noise(1)[0], "AVIF").replace(b"ftypavif", b"ftypheic"))
+    with pytest.raises(mien.MienError, match="export it as JPEG"):
+        times(tmp_path / "photo.heic")
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -12,7 +12,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.arrays import Pixels
 from mien.errors import MienError
@@ -22,10 +22,14 @@ from mien.session import ModelSource, Session
 
 # Containers only. FFmpeg would also open playlists, which name other files and addresses, and show text as a video.
 _FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe"
+# A HEIF picture has MP4's form. Read as a video, it would give one of its tiles.
+_HEIF_BRANDS = ("heic", "heix", "mif1")
+_CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # by their numbers in H.273. The scaler refuses the others.
 _MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
 _USUAL_RATE = 25
+_FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes, by whether x and y are reversed
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,22 +53,24 @@ class VideoFrame:
         return self._pixels("bgr24")
 
     def _pixels(self, layout: str) -> Pixels:
-        converted = self._reformatter.reformat(self._frame, self._width, format=layout, threads=1)
+        # Another matrix only tints the colours.
+        matrix = None if self._frame.colorspace in _CONVERTIBLE_MATRICES else Colorspace.ITU709
+        converted = self._reformatter.reformat(
+            self._frame, self._width, format=layout, src_colorspace=matrix, dst_colorspace=matrix, threads=1
+        )
         return _upright(np.asarray(converted.to_ndarray(), np.uint8), self._frame)
 
 
 def read_video(
-    source: Path | str | BinaryIO, max_pixels: int = MAX_PIXELS, max_seconds: float = math.inf
+    source: Path | str | BinaryIO, max_pixels: int = MAX_PIXELS, max_seconds: float = math.inf, *, threads: int = 1
 ) -> Iterator[VideoFrame]:
     """A path, or an open file that can seek. One that breaks off gives the frames that it has, and then raises."""
     name = str(source) if isinstance(source, os.PathLike | str) else "the file"
     too_long = MienError("video_too_long", f"{name} is longer than {max_seconds:g} s")
     with _opened(source, name) as container:
-        if (stream := container.streams.best("video")) is None:
-            raise MienError("bad_video", f"{name} has no video in it")
-        assert isinstance(stream, av.VideoStream)
-        if stream.codec_context is None:
-            raise MienError("bad_video", f"{name} is in a codec that cannot be decoded")
+        stream = _video_stream(container, name)
+        # They share the slices of one frame. With a frame each, PyAV would drop errors, and the frames behind them.
+        stream.codec_context.thread_count = threads
         if stream.width and stream.height:  # Some containers tell the size only with the first frame.
             _check_size(stream.width, stream.height, max_pixels, name)
         start, end = _stated_span(container, stream)
@@ -96,6 +102,16 @@ def _opened(source: Path | str | BinaryIO, name: str) -> InputContainer:
         raise MienError("bad_video", f"cannot open {name}: {error.strerror}") from None
     except av.FFmpegError:
         raise MienError("bad_video", f"{name} is not a video, or its index is missing") from None
+
+
+def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    if container.metadata.get("major_brand") in _HEIF_BRANDS:
+        raise MienError("bad_video", f"{name} is a HEIF picture; export it as JPEG")
+    if not isinstance(stream := container.streams.best("video"), av.VideoStream):
+        raise MienError("bad_video", f"{name} has no video in it")
+    if stream.codec_context is None:
+        raise MienError("bad_video", f"{name} is in a codec that cannot be decoded")
+    return stream
 
 
 def _check_size(width: int, height: int, max_pixels: int, name: str) -> None:
@@ -144,8 +160,8 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
             if packet.stream.index == stream.index:
                 try:
                     yield from stream.decode(packet)
-                except av.InvalidDataError:
-                    damaged = True  # The frames after a bad packet are still worth having.
+                except av.FFmpegError:  # Some decoders report a bad packet as "not permitted".
+                    damaged = True  # The frames after it are still worth having.
     except av.FFmpegError as error:
         raise MienError("broken_video", f"{name} breaks off at {reached:.2f} s: {error.strerror}") from None
     if reached < end - _MISSING_END:
@@ -161,8 +177,9 @@ def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
         return pixels
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     if abs(b) > abs(a):
-        pixels, a, d = pixels.swapaxes(0, 1), c, b
-    return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+        pixels, a, d = np.asarray(cv2.transpose(pixels)), c, b  # NumPy takes up to ten times as long.
+    flip = _FLIPS.get((a < 0, d < 0))
+    return pixels if flip is None else np.asarray(cv2.flip(pixels, flip))
 
 
 def analyze_video(path: Path | str, *, models: ModelSource = None, **options: object) -> Iterator[FrameResult]:
