@@ -1,4 +1,4 @@
-"""A study analysed with pandas: a folder of videos in, one line for each participant out.
+"""A study analysed with pandas: a folder of videos for each participant in, one line for each participant out.
 
 Usage: python examples/study.py VIDEOS RESULTS
 """
@@ -17,21 +17,30 @@ command = [sys.executable, "-m", "mien", "analyze", videos, "--same-person", "--
 status = subprocess.run(command, check=False).returncode
 
 
-def summarise(table: Path) -> dict:
-    frames = pd.read_csv(table, dtype={"events": "string"}, low_memory=False)
-    events = frames["events"].str.split("|").explode()
-    # Unknown is NaN, which means leave out: a frame without a face is not a frame without a smile.
-    return {
-        "participant": table.relative_to(results).with_suffix("").as_posix(),
-        "tracked": frames["success"].mean(),
-        "smiling": frames["AU12_c"].mean(),
-        "peak_smile": frames["AU12_r"].max(),
-        "nods": (events == "nod").sum(),
-        "shakes": (events == "shake").sum(),
-    }
+def read(table: Path) -> pd.DataFrame:
+    frames = pd.read_csv(table, usecols=["success", "AU12_r", "AU12_c", "events"], dtype={"events": "string"})
+    events = frames["events"].fillna("").str.split("|")
+    # The record beside each table says whether it covers its whole video.
+    complete = json.loads(Path(f"{table}.json").read_bytes())["complete"]
+    return frames.assign(
+        participant=table.relative_to(results).with_suffix("").parts[0],
+        file=str(table),
+        broken=None if complete else str(table),
+        nod=["nod" in names for names in events],
+        shake=["shake" in names for names in events],
+    )
 
 
-# The record beside each table says whether it covers its whole video.
-records = [path for path in sorted(results.rglob("*.csv.json")) if json.loads(path.read_bytes())["complete"]]
-print(pd.DataFrame([summarise(record.with_suffix("")) for record in records]).round(2).to_string(index=False))
+# Unknown is NaN, which the means leave out: a frame without a face is not a frame without a smile.
+frames = pd.concat(map(read, results.rglob("*.csv")))
+participants = frames.groupby("participant", as_index=False).agg(
+    files=("file", "nunique"),
+    broken=("broken", "nunique"),
+    tracked=("success", "mean"),
+    smiling=("AU12_c", "mean"),
+    peak_smile=("AU12_r", "max"),
+    nods=("nod", "sum"),
+    shakes=("shake", "sum"),
+)
+print(participants.round(2).to_string(index=False))
 sys.exit(status)

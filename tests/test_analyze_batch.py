@@ -1,3 +1,5 @@
+import contextlib
+import multiprocessing
 import os
 import pty
 import shutil
@@ -6,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import pandas as pd
@@ -54,6 +57,28 @@ def test_a_worker_that_dies_fails_only_its_own_file(tmp_path):
 
     (_, first), (_, second) = pool.in_workers(jobs, 1, advance, threading.Event())
     assert (first.error.code, second.input.status, second.input.frames) == ("worker_died", "done", 2)
+
+
+def test_a_worker_ignores_ctrl_c_even_if_it_inherits_nothing_as_on_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_handling", lambda _: contextlib.nullcontext())  # only in this process
+    job = Job(write_video(tmp_path / "a.mp4", noise(200)), Method.of({}, None, False, None), None, None, None, False)
+
+    def advance(*_):
+        for child in multiprocessing.active_children():
+            os.kill(child.pid, signal.SIGINT)
+
+    ((_, outcome),) = pool.in_workers([job], 1, advance, threading.Event())
+    assert (outcome.input.status, outcome.input.frames) == ("done", 200)
+
+
+def test_a_finished_report_lets_go_of_its_digest(tmp_path):
+    method, source = Method.of({}, None, False, None), write_video(tmp_path / "a.mp4", noise(2))
+    output = Output(Target("report", tmp_path / "a.html", [source]), Provenance.of(method, None))
+    outcome = (job := Job(source, method, None, None, None, True)).run(lambda _: True)
+    output.add(job, outcome)
+    digest = weakref.ref(outcome.digest)
+    del outcome
+    assert digest() is None and f"<h1>{tmp_path.name}/a.mp4</h1>" in (tmp_path / "a.html").read_text()
 
 
 def test_an_output_folder_mirrors_the_inputs_and_keeps_namesakes_apart(analyze, portrait):
@@ -187,12 +212,14 @@ def test_a_terminal_gets_a_progress_bar(still, tmp_path):
 
 
 def test_the_study_example_counts_the_nod_and_the_shake_of_the_sample_clip(tmp_path):
-    (videos := tmp_path / "videos").mkdir()
-    shutil.copy(EXAMPLES / "demo.mp4", videos / "p01.mp4")
-    command = [sys.executable, EXAMPLES / "study.py", videos, tmp_path / "results"]
+    (folder := tmp_path / "videos" / "p01").mkdir(parents=True)
+    shutil.copy(EXAMPLES / "demo.mp4", folder / "task.mp4")
+    write_video(folder / "wall.mp4", noise(3))
+    command = [sys.executable, EXAMPLES / "study.py", folder.parent, tmp_path / "results"]
     heads, cells = map(
         str.split, subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     )
     line = dict(zip(heads, cells, strict=True))
-    assert [line[name] for name in ("participant", "tracked", "nods", "shakes")] == ["p01", "1.0", "1", "1"]
+    counts = [line[name] for name in ("participant", "files", "broken", "tracked", "nods", "shakes")]
+    assert counts == ["p01", "2", "0", "0.99", "1", "1"]
     assert 0.05 < float(line["smiling"]) < 0.25  # for 1.8 of its 14 seconds

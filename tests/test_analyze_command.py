@@ -7,6 +7,7 @@ import shlex
 import signal
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -42,14 +43,13 @@ def test_a_folder_is_read_in_order_and_stray_files_are_named_and_skipped(analyze
     (folder / "day 2").mkdir(parents=True)
     (folder / "A.JPG").write_bytes(encoded(portrait))
     write_video(folder / "day 2" / "面接.MOV", [portrait] * 2)
-    strays = ["notes [draft].txt", "._A.JPG"]
-    for name in strays:
+    for name in ("notes [draft].txt", "._A.JPG", ".DS_Store"):
         (folder / name).write_text("not a picture")
     succeeded, rows, messages = analyze(folder)
     assert succeeded
     assert [row["source"] for row in rows] == [str(folder / "A.JPG")] + [str(folder / "day 2" / "面接.MOV")] * 2
     assert all(row["faces"] for row in rows)
-    assert all(name in messages for name in strays)
+    assert "notes [draft].txt" in messages and messages.count("skipped") == 1  # Nobody put the others there.
 
 
 def test_a_linked_folder_is_named_and_read_only_if_it_is_given(analyze, still, tmp_path):
@@ -198,6 +198,12 @@ def test_bad_inputs_are_named_and_all_other_rows_are_kept(analyze, still, tmp_pa
     assert all(word in messages for word in ("cut.mp4", "broken_video", "bad.png", "bad_image"))
 
 
+def test_a_run_over_several_files_ends_with_their_count(analyze, still):
+    write_video("wall.mp4", noise(2))
+    Path("empty.mp4").touch()
+    assert "finished 2 of 3 files; 1 without a face; 1 failed\n" in analyze(".", "--jobs=1")[2]
+
+
 def test_an_output_is_replaced_only_when_asked(analyze, still, tmp_path):
     output = tmp_path / "out.jsonl"
     output.write_text("a week's work")
@@ -219,7 +225,7 @@ def test_an_output_is_replaced_only_when_asked(analyze, still, tmp_path):
         ("--neutral 0-2", "bad_option"),
         ("--neutral soon", "bad_option"),
         ("--neutral nowhere.png", "bad_image"),
-        ("--same-person --faces 2", "bad_option"),
+        ("--neutral nowhere.mp4", "bad_video"),
         ("-o nowhere/out.jsonl", "bad_output"),
         ("--overlay out.mp4", "bad_output"),
         ("--overlay still.jpg --overwrite", "bad_output"),
@@ -262,6 +268,15 @@ def test_the_overlay_of_a_video_keeps_each_frame_and_its_time_at_an_odd_size(ana
     assert [frame.t * 1000 for frame in frames] == pytest.approx(stamps)
     for frame, row in zip(frames, rows, strict=True):
         assert_drawn_on(frame.colour(), picture, row)
+
+
+def test_an_overlay_keeps_its_colours_and_says_how_to_read_them(tmp_path):
+    picture = np.full((720, 1280, 3), (40, 90, 200), np.uint8)
+    with Movie(tmp_path / "out.mp4") as movie:
+        movie.add(picture, 0)
+    assert cv2.absdiff(next(read_video(tmp_path / "out.mp4")).colour(), picture).max() <= 3
+    with av.open(tmp_path / "out.mp4") as container:
+        assert next(container.decode()).colorspace == 6  # BT.601. A player would take this size for BT.709.
 
 
 @pytest.mark.parametrize(("yaw", "pitch"), [(20, 0), (-20, 0), (0, 20), (0, -20)])

@@ -41,7 +41,7 @@ def test_the_columns_start_with_openfaces_in_its_order():
 
 
 def test_the_manual_names_every_column():
-    manual = (Path(__file__).parents[1] / "docs" / "analyze.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs" / "api" / "command.md").read_text("utf-8")
     kinds = {re.sub(r"^AU\d\d", "AU01", re.sub(r"_\d+$", "_0", name)) for name in table.columns(Options())}
     assert {kind for kind in kinds if f"`{kind}`" not in manual} == set()
 

@@ -11,6 +11,8 @@ import analysing
 import mien
 from acting import Actor, fit_of
 from media import cut_in_half, noise, write_video
+from mien.geometry.crop import Crop
+from mien.main_face import MainFace
 from mien.recording import Method, Recording, analyze_recording
 from mien.session import Tracked
 from mien.tracking.identities import Sighting
@@ -97,6 +99,43 @@ def test_the_same_persons_tracks_share_one_id_and_one_baseline(scripted):
     assert intensities(scripted(*script), "AU12")[-1] < 0.05
 
 
+@pytest.mark.parametrize(
+    ("stretches", "kept"),
+    [
+        ([(3, {0: 60}), (5, {0: 60, 1: 100}), (3, {0: 60}), (2, {0: 60, 2: 100})], {1, 2}),
+        ([(3, {0: 100}), (0.5, {0: 100, 1: 200}), (0.2, {1: 200}), (3, {0: 100})], {0}),
+        ([(2, {0: 80, piece: 100} if piece % 2 else {0: 80}) for piece in (1, 3, 4, 5, 7)], {1, 3, 5, 7}),
+        ([(9, {0: 60}), (5, {1: 60, 2: 100}), (3, {}), (2, {3: 90})], {2, 3}),
+    ],
+    ids=[
+        "an experimenter who came first",
+        "a passer-by",
+        "a poster that outlasts every track",
+        "an experimenter twice",
+    ],
+)
+def test_the_same_person_is_the_main_face_and_nobody_else_fills_their_gaps(stretches, kept):
+    def sighting(key, size):
+        return SimpleNamespace(key=key, fit=SimpleNamespace(crop=Crop(320 + 240j, size + 0j)))
+
+    script = [sizes for seconds, sizes in stretches for _ in range(round(seconds * FPS))]
+    frames = [Tracked(0, 0, 0, 0, 0, {key: sighting(key, sizes[key]) for key in sizes}, ()) for sizes in script]
+    main = MainFace()
+    main.watch(frames)
+    assert main.choose() == len(set().union(*script) - kept)
+    for frame, sizes in zip(frames, script, strict=True):
+        assert [one.key for one in main.alone(frame).sightings.values()] == [*kept.intersection(sizes)]
+
+
+def test_someone_in_the_background_before_the_participant_comes_is_left_out_and_named(analyze, portrait):
+    behind = np.pad(portrait[::2, ::2], ((0, 240), (0, 0), (0, 0)))
+    write_video("in.mp4", [np.hstack([portrait * 0, behind])] * 3 + [np.hstack([portrait, behind])] * 15)
+    _, rows, messages = analyze("in.mp4", "--same-person")
+    assert not rows[0]["faces"] and rows[-1]["faces"]
+    assert all(face["box"][0] < 640 for row in rows for face in row["faces"])
+    assert "in.mp4: kept the main face and left out" in messages
+
+
 def test_memory_is_flat_at_ten_times_the_length(scripted, monkeypatch):
     monkeypatch.setattr("mien.recording._MOST_SAMPLES", 32)  # So that a short track fills it.
 
@@ -137,7 +176,7 @@ def smiles(rows):
     return [(face["baseline"], face["aus"]["AU12"]["present"]) for row in rows for face in row["faces"]]
 
 
-def test_a_range_a_picture_and_a_kept_baseline_each_make_a_smiling_face_the_neutral_one(analyze, portrait):
+def test_a_range_a_picture_a_video_and_a_kept_baseline_each_make_a_smiling_face_the_neutral_one(analyze, portrait):
     write_video("in.mp4", [portrait] * 3)
     cv2.imwrite("rest.png", portrait)
     assert smiles(analyze("in.mp4", "--faces=1")[1])[0] == ("prior", True)
@@ -145,8 +184,13 @@ def test_a_range_a_picture_and_a_kept_baseline_each_make_a_smiling_face_the_neut
     record = analysing.record_of("out.csv")
     assert record["made_with"]["options"]["neutral"] == {"start": 0, "end": 1.5}
     Path("kept.json").write_text(json.dumps(record["inputs"][0]["baselines"]["0"]))
-    for neutral in ("0-1", "rest.png", "kept.json"):
+    for neutral in ("0-1", "rest.png", "in.mp4", "kept.json"):
         assert smiles(analyze("in.mp4", "--faces=1", "--neutral", neutral)[1]) == [("calibrated", False)] * 3
+
+
+def test_a_neutral_video_without_a_face_is_refused_at_the_call(tmp_path):
+    with pytest.raises(mien.MienError, match=r"neutral video, .*wall\.mp4"):
+        analyze_recording("unread.mp4", neutral=write_video(tmp_path / "wall.mp4", noise(3)))
 
 
 def test_region_picks_one_tile_of_a_call_and_of_its_screenshot(analyze, portrait):

@@ -15,6 +15,7 @@ from mien.arrays import Pixels
 from mien.baselines import Baseline, parse_baseline
 from mien.errors import MienError
 from mien.frames.frame import Image
+from mien.main_face import MainFace
 from mien.options import Options, parse_options
 from mien.results import FrameResult
 from mien.session import ModelSource, Session, Tracked
@@ -33,7 +34,7 @@ class Span(NamedTuple):
     end: float
 
 
-NeutralSource = tuple[float, float] | Image | Baseline | Mapping[str, object] | None
+NeutralSource = tuple[float, float] | Image | Path | str | Baseline | Mapping[str, object] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +47,14 @@ class Method:
 
     @classmethod
     def of(cls, given: Mapping[str, object], neutral: NeutralSource, same_person: bool, models: ModelSource) -> Self:
-        same_person |= not isinstance(neutral, tuple | list | None)  # A picture or a baseline is of one person.
-        options = parse_options({"faces": 1 if same_person else "all", **given})
-        if same_person and options.faces > 1:
-            raise MienError("bad_option", "faces: must be 1 for the same person, or with one person's neutral face")
+        same_person |= not isinstance(neutral, tuple | list | None)  # Any other is of one person.
+        options = parse_options({"faces": "all", **given})
         if isinstance(neutral, tuple | list):
             return cls(options, _span(neutral), same_person)
         if isinstance(neutral, Baseline | Mapping):
             return cls(options, parse_baseline(neutral), same_person)
+        if isinstance(neutral, Path | str):
+            return cls(options, _filmed(neutral, options, models), same_person)
         return cls(options, None if neutral is None else _pictured(neutral, options, models), same_person)
 
 
@@ -75,6 +76,15 @@ def _pictured(picture: Image, options: Options, models: ModelSource) -> Baseline
     if len(found) != 1:
         raise MienError("no_baseline", f"the neutral picture must show one face, not {len(found)}")
     return Session(models=models).baseline_from(found, posed=True).model_copy(update={"same_camera": False})
+
+
+def _filmed(path: Path | str, options: Options, models: ModelSource) -> Baseline:
+    with Recording(Method(options, Span(-math.inf, math.inf), same_person=True), models) as recording:
+        if fault := recording.track(read_video(path)):
+            raise fault
+    if not recording.baselines:
+        raise MienError("no_baseline", f"no face is in view in the neutral video, {path}")
+    return recording.baselines[0].model_copy(update={"same_camera": False})
 
 
 @dataclass(slots=True)
@@ -106,6 +116,8 @@ class Recording:
         self.baselines: dict[int, Baseline] = {0: method.neutral} if isinstance(method.neutral, Baseline) else {}
         self.frames, self.span = 0, Span(math.inf, -math.inf)
         self._fault: MienError | None = None
+        self._main = MainFace() if method.same_person else None
+        self.left_out = 0  # tracks, which were not the same person's
 
     def __enter__(self) -> Self:
         return self
@@ -126,27 +138,34 @@ class Recording:
         except MienError as error:
             self._fault = error
         self._track_run(run)
+        if self._main:  # Whose frames to sample is known only now.
+            self.left_out = self._main.choose()
+            for batch in self._spooled():
+                self._learn(batch)
         self._settle(ongoing=())
         return self._fault
 
     def _track_run(self, run: list[tuple[Pixels, float]]) -> None:
-        batch = list(itertools.starmap(self._session.track, run))
-        if self._method.same_person:
-            batch = [each._replace(sightings=dict(enumerate(each.sightings.values())), ids=(0,)) for each in batch]
-        for tracked in batch:
-            self._sample(tracked)
-        if batch:
-            self._settle(batch[-1].ids)
+        if batch := list(itertools.starmap(self._session.track, run)):
+            (self._main.watch if self._main else self._learn)(batch)
             pickle.dump(batch, self._spool, pickle.HIGHEST_PROTOCOL)
             self._runs, self.frames = self._runs + 1, self.frames + len(batch)
             self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
 
-    def _sample(self, tracked: Tracked) -> None:
+    def _spooled(self) -> Iterator[list[Tracked]]:
+        self._spool.seek(0)
+        for _ in range(self._runs):
+            batch = pickle.load(self._spool)
+            yield list(map(self._main.alone, batch)) if self._main else batch
+
+    def _learn(self, batch: list[Tracked]) -> None:
         neutral = self._method.neutral
-        for key, sighting in tracked.sightings.items():
-            self._whole[key].add(sighting.fit, tracked.t)
-            if isinstance(neutral, Span) and neutral.start <= tracked.t <= neutral.end:
-                self._resting[key].add(sighting.fit, tracked.t)
+        for tracked in batch:
+            for key, sighting in tracked.sightings.items():
+                self._whole[key].add(sighting.fit, tracked.t)
+                if isinstance(neutral, Span) and neutral.start <= tracked.t <= neutral.end:
+                    self._resting[key].add(sighting.fit, tracked.t)
+        self._settle(batch[-1].ids)
 
     def _settle(self, ongoing: tuple[int, ...]) -> None:
         """Turns the samples of the tracks that have ended into their baselines."""
@@ -167,9 +186,8 @@ class Recording:
                 f"no face is in view in the neutral range, {neutral.start:g} to {neutral.end:g} s; "
                 f"the frames run from {self.span.start:g} to {self.span.end:g} s",
             )
-        self._spool.seek(0)
-        for _ in range(self._runs):
-            yield from [self._session.read(tracked, self.baselines) for tracked in pickle.load(self._spool)]
+        for batch in self._spooled():
+            yield from [self._session.read(tracked, self.baselines) for tracked in batch]
 
 
 def analyze_recording(
@@ -180,7 +198,7 @@ def analyze_recording(
     models: ModelSource = None,
     **options: object,
 ) -> Iterator[FrameResult]:
-    """As `analyze_video`, but the first result comes only once the whole file is tracked. See docs/analyze.md."""
+    """As `analyze_video`, but the first result comes only once the whole file is tracked."""
     return _read_twice(path, Method.of(options, neutral, same_person, models), models)
 
 

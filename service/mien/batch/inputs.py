@@ -10,8 +10,8 @@ from mien.export import record
 from mien.frames.header import check_length
 
 _VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".mpg", ".mpeg", ".vob"),
-    *(".ts", ".mts", ".m2ts", ".wmv", ".asf", ".ogv", ".gif", ".mxf", ".dv", ".y4m"),
+    *(".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".flv", ".f4v", ".mpg", ".mpeg", ".vob", ".mod"),
+    *(".ts", ".mts", ".m2t", ".m2ts", ".tod", ".wmv", ".asf", ".ogv", ".gif", ".mxf", ".dv", ".y4m"),
 }
 
 Tell = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.
@@ -29,9 +29,13 @@ def read_image(path: Path) -> bytes:
         raise MienError("bad_image", f"cannot be read: {error.strerror}") from None
 
 
-def _is_media(path: Path) -> bool:
-    # macOS leaves a hidden "._" twin, with the same suffix, beside each file on a foreign disk.
-    return (is_image(path) or path.suffix.lower() in _VIDEO_SUFFIXES) and not path.name.startswith("._")
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEO_SUFFIXES
+
+
+def _is_litter(path: Path) -> bool:
+    """What a file manager leaves. On a foreign disk macOS gives each file a "._" twin, with the same suffix."""
+    return path.name.startswith("._") or path.name in (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def find(paths: list[Path], tell: Tell) -> list[Path]:
@@ -40,12 +44,12 @@ def find(paths: list[Path], tell: Tell) -> list[Path]:
     def walk(path: Path, *, given: bool = False) -> Iterator[Path]:
         try:
             mode = path.stat().st_mode
-            if stat.S_ISREG(mode) and record.is_ours(path):
+            if stat.S_ISREG(mode) and (_is_litter(path) or record.is_ours(path)):
                 return
-            if stat.S_ISREG(mode) and _is_media(path):
+            if stat.S_ISREG(mode) and (is_image(path) or is_video(path)):
                 yield path
             elif not stat.S_ISDIR(mode):
-                tell(f"skipped {path}, which is neither a video nor an image")
+                tell(f"skipped {path}, which is not a kind of video or image that Mien reads")
             elif path.is_symlink() and not given:  # Following links could go round in a circle.
                 tell(f"skipped {path}, a link to a folder; give it as an input to have it read")
             else:

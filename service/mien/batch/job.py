@@ -53,6 +53,7 @@ class Job:
     rows: Path | None  # where they go; the suffix gives the format
     overlay: Path | None
     digest: bool
+    threads: int = 1  # for decoding and encoding
 
     def run(self, pace: Pace) -> Outcome:
         """When it is told to stop, it still writes the rows of the frames that it has tracked."""
@@ -82,7 +83,7 @@ class Job:
 
         def frames() -> Iterator[VideoFrame]:
             nonlocal whole
-            for count, frame in enumerate(read_video(self.source), 1):
+            for count, frame in enumerate(read_video(self.source, threads=self.threads), 1):
                 yield frame
                 if count % _PACE_FRAMES == 0 and not (whole := pace(tracking * frame.share)):
                     return
@@ -91,8 +92,8 @@ class Job:
             recording = stack.enter_context(Recording(self.method, self.models))
             fault = recording.track(frames())
             write = stack.enter_context(self._writer(outcome, recording.span, recording.frames))
-            movie = stack.enter_context(Movie(self.overlay)) if self.overlay and whole else None
-            pictures = itertools.islice(read_video(self.source), recording.frames)
+            movie = stack.enter_context(Movie(self.overlay, self.threads)) if self.overlay and whole else None
+            pictures = itertools.islice(read_video(self.source, threads=self.threads), recording.frames)
             for count, result in enumerate(recording.results(), 1):
                 write(result)
                 if movie and (frame := next(pictures, None)):
@@ -100,7 +101,7 @@ class Job:
                 if count % _PACE_FRAMES == 0 and not pace(tracking + (1 - tracking) * count / recording.frames):
                     # The rows that are left take a moment. Their pictures would take far longer.
                     whole, movie = whole and not movie, None
-        outcome.input.baselines = recording.baselines
+        outcome.input.baselines, outcome.input.tracks_left_out = recording.baselines, recording.left_out
         if fault := fault or (movie.fault if movie else None):
             raise fault
         outcome.input.status = "done" if whole else "interrupted"

@@ -42,6 +42,7 @@ class Output:
                 digests = [outcome.digest for outcome in self._outcomes]
                 path.write_text(report.page(inputs, digests, self._made_with), "utf-8")
             record.write(path, self._made_with, inputs, complete=all(one.status == "done" for one in inputs))
+        self._outcomes.clear()  # Digests would otherwise pile up until the run ends.
 
     def _take(self, job: Job, outcome: Outcome) -> None:
         kind, path = self._target.kind, self._target.path

@@ -87,6 +87,8 @@ def _is_named_for(output: Path, source: Path) -> bool:
 def stems_in(folder: Path, given: list[Path], inputs: list[Path]) -> dict[Path, Stems]:
     """Each input's place in `folder`, which mirrors the inputs' folders. Namesakes keep their own suffixes."""
     whole = {path: Path(os.path.abspath(path)) for path in (*given, *inputs)}  # noqa: PTH100 (links must stay)
+    if len({whole[path].drive.casefold() for path in given}) > 1:
+        raise MienError("bad_output", "--out-dir mirrors the inputs' folders, so they must be on one drive")
     root = os.path.commonpath([whole[path] if path.is_dir() else whole[path].parent for path in given])
     places = {source: folder / whole[source].relative_to(root) for source in inputs}
     namesakes = collections.Counter(_alike(place.with_suffix("")) for place in places.values())

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import multiprocessing
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import Connection, wait
@@ -16,6 +17,7 @@ from mien.process import set_up_process
 Advance = Callable[[Job, float], None]
 Finished = Generator[tuple[Job, Outcome], None, None]
 
+MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on at most 63 things at once.
 _STOP = "stop"
 _LOOK_SECONDS = 0.1  # between looks at whether to stop
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -100,7 +102,7 @@ def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Ev
                 worker, job = busy[pipe]
                 try:
                     message = worker.pipe.recv()
-                except (EOFError, ConnectionError):
+                except (EOFError, OSError):  # The second, if it died within a message.
                     message = _death(worker, job)
                 if not isinstance(message, Outcome):
                     advance(job, message)
@@ -131,6 +133,6 @@ def _work(pipe: Connection) -> None:
             raise SystemExit from None  # The command was killed, and nobody is left to take the rows.
 
     set_up_process()
-    with contextlib.suppress(EOFError, ConnectionError):
+    with _handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # Windows inherits no deafness.
         while isinstance(job := pipe.recv(), Job):
             pipe.send(job.run(pace))

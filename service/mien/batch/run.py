@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien.batch import pool
-from mien.batch.inputs import Tell, is_image
-from mien.batch.job import Job
+from mien.batch.inputs import is_image
+from mien.batch.job import Job, Outcome
 from mien.batch.outputs import Output
 from mien.batch.plan import Target
 from mien.export.record import Provenance
 from mien.recording import Method
 
 _IMAGES_WORTH_A_WORKER = 20  # They take about as long as its start.
+_MOST_THREADS = 8  # for one file. More would wait on its tracking and drawing.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Run:
     models: Path | None
     made_with: Provenance
 
-    def go(self, most_workers: int, advance: Callable[[Path, float], None], tell: Tell) -> bool:
+    def go(self, cores: int, advance: Callable[[Path, float], None], hear: Callable[[Outcome], None]) -> bool:
         """`advance` hears what share of a file is done, and 1 at its end. Gives whether the run was interrupted."""
 
         def advanced(job: Job, share: float) -> None:
@@ -34,27 +35,28 @@ class Run:
 
         with contextlib.ExitStack() as stack:
             stop = stack.enter_context(pool.interruptions())
-            jobs = self._jobs(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-"))))
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-")))
             outputs = collections.defaultdict(list)
             for target in self.targets:
                 stack.callback((output := Output(target, self.made_with)).close)
                 for source in target.sources:
                     outputs[source].append(output)
-            images = sum(is_image(job.source) for job in jobs)
-            wanted = len(jobs) - images + math.ceil(images / _IMAGES_WORTH_A_WORKER)
+            images = sum(map(is_image, outputs))
+            wanted = len(outputs) - images + math.ceil(images / _IMAGES_WORTH_A_WORKER)
+            workers = max(min(wanted, cores, pool.MOST_WORKERS), 1)
+            jobs = self._jobs(scratch, threads=min(cores // workers, _MOST_THREADS))
             if wanted > 1:
-                finished = pool.in_workers(jobs, min(wanted, most_workers), advanced, stop)
+                finished = pool.in_workers(jobs, workers, advanced, stop)
             else:
                 finished = pool.in_this_process(jobs, advanced, stop)
             for job, outcome in stack.enter_context(contextlib.closing(finished)):
-                if outcome.error:
-                    tell(outcome.error)
+                hear(outcome)
                 for output in outputs.pop(job.source):
                     output.add(job, outcome)
                 advance(job.source, 1)
         return stop.is_set()
 
-    def _jobs(self, scratch: Path) -> list[Job]:
+    def _jobs(self, scratch: Path, threads: int) -> list[Job]:
         suffixes: dict[Path, dict[str, str]] = collections.defaultdict(dict)
         for target in self.targets:
             for source in target.sources:
@@ -62,7 +64,6 @@ class Run:
         jobs = []
         for index, (source, wanted) in enumerate(suffixes.items()):
             files = {kind: scratch / f"{index}{suffix}" for kind, suffix in wanted.items()}
-            jobs.append(
-                Job(source, self.method, self.models, files.get("rows"), files.get("overlay"), "report" in files)
-            )
+            rows, overlay = files.get("rows"), files.get("overlay")
+            jobs.append(Job(source, self.method, self.models, rows, overlay, "report" in files, threads))
         return jobs

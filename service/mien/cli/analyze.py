@@ -56,24 +56,24 @@ def analyze(  # noqa: PLR0913 (one for each flag)
         str | None,
         _flag(
             _BASE,
-            "The face at rest: a time range (2-5, 1:10-1:15), a picture, or a kept baseline (.json). "
+            "The face at rest: a time range (2-5, 1:10-1:15), a picture, a video, or a kept baseline (.json). "
             "Without it, each baseline comes from its whole track.",
             metavar="RANGE|FILE",
         ),
     ] = None,
     same_person: Annotated[
-        bool, _flag(_BASE, "Follow one face, and join its tracks under one id and baseline.", "--same-person")
+        bool, _flag(_BASE, "Keep only the main face, and join its tracks under one id and baseline.", "--same-person")
     ] = False,
     faces: Annotated[str | None, _flag(_HOW, "How many to follow: 1 to 32, or all (the default).")] = None,
     region: Annotated[str | None, _flag(_HOW, "Look only there, in pixels.", metavar="X,Y,WIDTH,HEIGHT")] = None,
-    tracker: Annotated[str, _flag(_HOW, "What follows the face.")] = _DEFAULTS.tracker,
+    tracker: Annotated[str, _flag(_HOW, "What follows the face: neural, tree, particles or aam.")] = _DEFAULTS.tracker,
     landmarks: Annotated[str | None, _flag(_HOW, "70, 26, 23 or none. The default is the tracker's own.")] = None,
     mirrored: Annotated[bool, _flag(_HOW, "The frames are flipped like a mirror.")] = _DEFAULTS.mirrored,
     smoothing: Annotated[bool, _flag(_HOW, "Steady the points, pose and action units.")] = _DEFAULTS.smoothing,
     sensitivity: Annotated[float, _flag(_HOW, "0 to 1, for gestures and cues.")] = _DEFAULTS.sensitivity,
     states: Annotated[bool, _flag(_HOW, "Name an affective state.")] = _DEFAULTS.states,
     rules: Annotated[Path | None, _flag(_HOW, "A JSON file with your own decision tree of states.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Files at a time. The default is one for each core.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")] = None,
     models: ModelsFlag = None,
 ) -> None:
     """Analyse videos and images into CSV or JSON Lines, with overlays and reports."""
@@ -98,7 +98,9 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     with progress.bar(
         left, shown=sys.stderr.isatty() and bool(output or out_dir or not sys.stdout.isatty())
     ) as advance:
-        interrupted = Run(targets, method, models, made_with).go(jobs or _cores(), advance, messages.tell)
+        interrupted = Run(targets, method, models, made_with).go(jobs or _cores(), advance, messages.hear)
+    if len(left) > 1:
+        messages.sum_up(len(left))
     if interrupted:
         resumable = out_dir is not None and not overwrite
         messages.tell("interrupted; the results so far are kept" + ", and the same command goes on" * resumable)
@@ -135,8 +137,10 @@ def _neutral(given: str | None) -> NeutralSource:
     path = Path(given)
     if path.suffix.lower() == ".json":
         return parse_baseline(_document(path, "bad_baseline"))
+    if inputs.is_video(path):
+        return path
     if not inputs.is_image(path):
-        raise MienError("bad_option", f"neutral: {given!r} is not a range such as 2-5, a picture, or a .json baseline")
+        raise MienError("bad_option", f"neutral: {given!r} is no range such as 2-5, picture, video or .json baseline")
     try:
         return Frame(inputs.read_image(path)).pixels
     except MienError as error:

@@ -1,11 +1,13 @@
 """What `mien analyze` says on standard error: notes, errors and the progress bar."""
 
+import collections
 import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from mien.batch.job import Outcome
 from mien.errors import MienError
 from mien.export.record import printable
 
@@ -18,11 +20,27 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these in
 class Messages:
     def __init__(self) -> None:
         self.failures = 0
+        self._files: collections.Counter[str] = collections.Counter()
 
     def tell(self, message: str | MienError) -> None:
         if isinstance(message, MienError):
             message, self.failures = f"{message} ({message.code})", self.failures + 1
         print(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], printable(f"mien: {message}")), file=sys.stderr)
+
+    def hear(self, outcome: Outcome) -> None:
+        one = outcome.input
+        if outcome.error:
+            self.tell(outcome.error)
+        if one.tracks_left_out:
+            others = f"{one.tracks_left_out:,} other track{'s' * (one.tracks_left_out > 1)}"
+            self.tell(f"{one.source}: kept the main face and left out {others}")
+        self._files["without a face" if one.status == "done" and not one.frames_with_face else one.status] += 1
+
+    def sum_up(self, files: int) -> None:
+        """After a long run, the messages about single files have scrolled away."""
+        done = self._files["done"] + self._files["without a face"]
+        notes = [f"; {self._files[name]:,} {name}" for name in ("without a face", "failed") if self._files[name]]
+        self.tell(f"finished {done:,} of {files:,} files{''.join(notes)}")
 
 
 @contextlib.contextmanager

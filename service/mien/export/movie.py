@@ -1,27 +1,30 @@
 """Writes pictures as an H.264 video that keeps each one's own time."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 import av
+import cv2
 import numpy as np
+from av.codec.context import ThreadType
 
 from mien.arrays import Pixels
 from mien.errors import MienError
 
 _TICK = Fraction(1, 90_000)
+# Encoding is most of an overlay's time. The tags name OpenCV's conversion; without them players guess by the size.
+_ENCODING = {"preset": "superfast", "crf": "23", "colorspace": "smpte170m", "color_range": "tv"}
 
 
 class Movie:
     """If it cannot be written, it leaves no file and has a `fault`, so that the work that goes with it is not lost."""
 
-    def __init__(self, path: Path) -> None:
-        self._container = av.open(f"file:{os.fspath(path)}", "w", format="mp4")
-        self._path = path
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        self._container = av.open(f"file:{path}", "w", format="mp4")
+        self._path, self._threads = path, threads
         self._stream: av.VideoStream | None = None
         self.fault: MienError | None = None
 
@@ -46,12 +49,16 @@ class Movie:
         """A BGR picture. One of another size than the first is scaled to it."""
         if self.fault:
             return
-        even = np.pad(picture, ((0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)), mode="edge")
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:
+            picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         if self._stream is None:
-            self._stream = self._container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
-            self._stream.height, self._stream.width = even.shape[:2]
-            self._stream.codec_context.time_base = _TICK
-        frame = av.VideoFrame.from_ndarray(even, "bgr24")
+            self._stream = self._container.add_stream("libx264", 30, dict(_ENCODING))
+            codec = self._stream.codec_context
+            codec.height, codec.width = picture.shape[:2]
+            codec.time_base, codec.thread_count, codec.thread_type = _TICK, self._threads, ThreadType.FRAME
+        planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)  # Far faster than FFmpeg's scaler.
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = round(t / _TICK), _TICK
         with self._noting_faults():
             self._container.mux(self._stream.encode(frame))

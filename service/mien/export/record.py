@@ -64,6 +64,7 @@ class Input(_Document):
     file: Fingerprint | None = None  # None for a pipe, which can be read only once
     frames: int = 0
     frames_with_face: int = 0
+    tracks_left_out: int = 0  # by --same-person
     baselines: dict[int, Baseline] = {}
 
 

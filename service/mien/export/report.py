@@ -30,7 +30,8 @@ _BASELINES = {"prior": "the typical face", "learnt": "learnt from this face", "c
 
 
 def page(inputs: list[Input], digests: list[Digest | None], made_with: Provenance) -> str:
-    title = escape(Path(inputs[0].source).name) if len(inputs) == 1 else f"{len(inputs):,} files"
+    # With its folder, since the files of a study's participants often have the same names.
+    title = escape("/".join(Path(inputs[0].source).parts[-2:])) if len(inputs) == 1 else f"{len(inputs):,} files"
     labels = {label for digest in digests if digest for track in digest.tracks.values() for label in track.states}
     own = sorted(labels - _COLOURS.keys())
     colours = _COLOURS | {label: f"hsl({320 + _GOLDEN_ANGLE * n:.0f} 55% 52%)" for n, label in enumerate(own)}

@@ -1,4 +1,4 @@
-"""CSV: OpenFace's columns where we have the quantity, and then our own. docs/analyze.md lists them."""
+"""CSV: OpenFace's columns where we have the quantity, and then our own. docs/api/command.md lists them."""
 
 import math
 import re
