@@ -17,9 +17,9 @@ from mien.evaluation.systems import area_under_curve
 from mien.geometry import landmarks as lm
 from mien.geometry import splines
 from mien.geometry.crop import Crop
-from mien.training.actions import pictures
 from mien.training.actions.adaboost import boost
 from mien.training.actions.warping import Puppet
+from mien.training.network import review
 from mien.training.rendering import displays
 from mien.training.rendering.ict import ict_face
 from stage import points
@@ -93,11 +93,11 @@ def test_adaboost_learns_what_no_one_stump_can_and_ignores_unlabelled_samples():
 
 def test_a_warp_moves_the_real_faces_pixels_with_its_points(portrait, face, heads):
     grey, network = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY), artifacts.load().landmarks
-    puppet = Puppet(ict_face(heads), grey, face, pictures.found(network, grey, Crop.around(face)).rotation)
+    puppet = Puppet(ict_face(heads), grey, face, review.found(network, grey, Crop.around(face)).rotation)
     rises = []
     for morphs in ({}, {"browInnerUp": 1.2, "browOuterUp": 1}):
         picture, moved = puppet.draw(morphs, np.random.default_rng(0))
-        seen = pictures.found(network, picture, Crop.around(face)).points
+        seen = review.found(network, picture, Crop.around(face)).points
         rises.append([(points[lm.EYES].mean() - points[lm.BROWS].mean()).imag for points in (moved, seen)])
     drawn, tracked = np.diff(rises, axis=0)[0]
     assert drawn > 0.04 * lm.eye_distance(face)

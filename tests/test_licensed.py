@@ -61,10 +61,11 @@ def write_disfa(root, subject, pictures, labels, video="Videos_LeftCamera/LeftVi
     return folder
 
 
-def evaluated(name, root, *flags):
-    command = [sys.executable, "-m", "mien", "evaluate", name, "--data", root, *flags]
+def evaluated(name, root):
+    """The figures, and the printed table."""
+    command = [sys.executable, "-m", "mien", "evaluate", name, "--data", root, "--json", root / "figures.json"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
-    return json.loads(printed)[name] if "--json" in flags else printed
+    return json.loads((root / "figures.json").read_bytes())[name], printed
 
 
 def refusal(read, *arguments):
@@ -193,7 +194,7 @@ def test_evaluate_ck_scores_both_systems_beside_the_paper(tmp_path, act):
         pictures = [act(raised * share) for share in (0, 0.5, 1, 1, 1, 1, 1)]
         write_ck(tmp_path, f"S{number // 4:03}", f"{number % 4:03}", pictures, {1: 0} if raised else {12: 2})
     write_ck(tmp_path, "S999", "001", [BLANK] * 2, {1: 0})
-    figures = evaluated("ck+", tmp_path, "--json")
+    figures, _ = evaluated("ck+", tmp_path)
     assert (figures["sequences"], figures["sequences tracked"]) == ({"mien": 33}, {"mien": 32})
     accuracy = figures["AU01 accuracy %"]
     assert accuracy["paper"] == 86.3
@@ -207,7 +208,7 @@ def test_evaluate_disfa_scores_frames_and_episodes(tmp_path, act):
     raised = [0] * 30 + ([0] * 3 + [1] * 8 + [0] * 6) * 15
     smiling = [0] * 30 + ([0] * 14 + [2] * 2 + [0]) * 15
     write_disfa(tmp_path, "SN001", list(map(act, raised)), {1: [3 * up for up in raised], 12: smiling})
-    figures = evaluated("disfa", tmp_path, "--json")
+    figures, _ = evaluated("disfa", tmp_path)
     assert figures["frames with a face %"] == {"mien": 100}
     assert figures["AU01 frame F1"]["mien"] > 0.7
     assert (figures["sequences tracked"], figures["AU01 positive sequences"]) == ({"mien": 30}, {"mien": 15})
@@ -217,7 +218,7 @@ def test_evaluate_disfa_scores_frames_and_episodes(tmp_path, act):
 
 def test_a_set_with_no_face_gives_counts_and_no_rates(tmp_path):
     write_disfa(tmp_path, "SN001", [BLANK] * 3, {1: [0, 3, 3]})
-    table = evaluated("disfa", tmp_path)
+    _, table = evaluated("disfa", tmp_path)
     assert "sequences tracked" in table
     assert "accuracy" not in table
 

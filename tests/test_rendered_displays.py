@@ -10,7 +10,7 @@ import mien
 from acting import present
 from mien.evaluation.rendered_affect import match_gestures
 from mien.geometry.pose import Pose
-from mien.training.rendering import acts
+from mien.training.rendering import acts, displays
 from mien.training.rendering.films import Film
 from mien.training.rendering.head import Head, Shot
 from mien.training.rendering.shots import BROWS_DOWN, BROWS_UP, both
@@ -126,3 +126,9 @@ def test_mirrored_names_the_same_sides_in_a_flipped_clip(head):
     assert direct[-1].faces[0].pose.yaw > 0 > flipped[-1].faces[0].pose.yaw
     for results in (direct, flipped):
         assert {(cue.cue, cue.side) for cue in events(results, "cue_start")} == {("turn", "left"), ("tilt", "left")}
+
+
+def test_a_head_whose_lips_cannot_part_is_never_labelled_with_an_open_mouth(heads):
+    sealed, usual = (Head(heads / "valid" / f"{name}.npz").working_morphs() for name in ("X_NHPI_F_1", "White_M_1"))
+    assert not displays.possible(displays.MOUTH, sealed)
+    assert any("AU26" in display.grades for display in displays.possible(displays.MOUTH, usual))

@@ -78,12 +78,17 @@ def test_the_cache_tells_archives_of_one_name_apart(tmp_path):
     assert unpacked(tmp_path / "a", "replaced.jpg") == ["replaced.jpg"]
 
 
-def test_the_cascades_card_is_the_template_filled_in(workspace):
-    facts = artifacts.read_manifest(artifacts.SHIPPED)["files"][artifacts.CASCADE]
-    shipped = dataclasses.replace(workspace, seed=facts["seed"])
-    content = artifacts.read(artifacts.SHIPPED, artifacts.CASCADE)
-    publish(shipped, artifacts.CASCADE, content, layers=facts["layers"], features=facts["features"])
-    assert len({(folder / "face-cascade.md").read_text("utf-8") for folder in (shipped.models, artifacts.SHIPPED)}) == 1
+def test_every_shipped_card_is_its_template_filled_in_from_the_manifest(workspace):
+    for name, entry in artifacts.read_manifest(artifacts.SHIPPED)["files"].items():
+        facts = {fact: value for fact, value in entry.items() if fact not in ("sha256", "bytes")}
+        publish(workspace, name, artifacts.read(artifacts.SHIPPED, name), **facts)
+    shipped = {path.name: path.read_bytes() for path in artifacts.SHIPPED.iterdir()}
+    assert [path.name for path in workspace.models.iterdir() if path.read_bytes() != shipped[path.name]] == []
+
+
+def test_a_new_folder_gets_the_other_shipped_models_and_so_loads(workspace):
+    publish(workspace, artifacts.PARTICLES, b"filters")
+    assert artifacts.load(workspace.models).folder == workspace.models.resolve()
 
 
 def test_finished_work_is_kept_and_half_written_work_is_not(tmp_path):
@@ -115,6 +120,21 @@ def test_an_unusable_set_is_named(workspace, prepare, complaint):
     prepare(workspace.data)
     with pytest.raises(MienError, match=complaint):
         workspace.pictures("people")
+
+
+def test_hidden_files_are_not_pictures_and_an_empty_picture_is_named(tmp_path):
+    for name in ("a.jpg", "._a.jpg"):
+        (tmp_path / name).touch()
+    assert datasets.pictures(tmp_path) == [tmp_path / "a.jpg"]
+    with pytest.raises(MienError, match=r"a\.jpg is not a readable picture"):
+        datasets.read(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("text", ["", "file,smile\n", "file,race\na.jpg,White\n", "file,smile\na.jpg\n"])
+def test_labels_without_a_column_are_named(tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(MienError, match=r"labels\.csv needs rows that each have file, smile"):
+        datasets.labels(tmp_path, "smile")
 
 
 def test_scenes_for_counting_false_faces_are_not_trained_on(tmp_path):

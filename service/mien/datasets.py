@@ -5,15 +5,18 @@ import hashlib
 import re
 import shutil
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from mien.arrays import Pixels
+from mien.arrays import Pixels, Points
 from mien.errors import MienError
+from mien.geometry import landmarks as lm
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".pgm"}
+_ADVICE = "Mien comes without data sets: prepare them as its manual says, and name their folder with --data"
 
 
 def _archives(data: Path, name: str) -> list[Path]:
@@ -36,7 +39,7 @@ def folder(data: Path, name: str, cache: Path) -> Path:
         return data / name
     archives = _archives(data, name)
     if not archives:
-        raise MienError("missing_input", f"{data} has neither a folder {name} nor {name}.zip")
+        raise MienError("missing_input", f"{data} has neither a folder {name} nor {name}.zip; {_ADVICE}")
     unpacked = cache / f"{name}-{_identity(archives)}"
     if not unpacked.is_dir():
         unfinished = unpacked.with_suffix(".partial")
@@ -53,15 +56,21 @@ def folder(data: Path, name: str, cache: Path) -> Path:
     return unpacked
 
 
+def files(root: Path) -> list[Path]:
+    """Without the hidden ones, such as the `._` twins that macOS adds."""
+    return sorted(path for path in required(root).rglob("[!.]*") if path.is_file())
+
+
 def pictures(root: Path) -> list[Path]:
-    found = sorted(path for path in root.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    found = [path for path in files(root) if path.suffix.lower() in PICTURE_SUFFIXES]
     if not found:
         raise MienError("missing_input", f"{root} holds no pictures")
     return found
 
 
 def read(path: Path, *, colour: bool = False) -> Pixels:
-    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    encoded = np.fromfile(path, np.uint8)
+    picture = cv2.imdecode(encoded, cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE) if encoded.size else None
     if picture is None:
         raise MienError("bad_image", f"{path} is not a readable picture")
     return np.asarray(picture)
@@ -78,6 +87,23 @@ def required(path: Path) -> Path:
     return path
 
 
-def labels(root: Path) -> list[dict[str, str]]:
-    with required(root / "labels.csv").open(newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
+def labels(root: Path, *columns: str) -> list[dict[str, str]]:
+    """The rows of `labels.csv`, each with `file` and the `columns`."""
+    path, needed = required(root / "labels.csv"), ("file", *columns)
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    if not rows or not all(row.get(column) for row in rows for column in needed):
+        raise MienError("bad_labels", f"{path} needs rows that each have {', '.join(needed)}")
+    return rows
+
+
+def labelled_pictures(root: Path) -> Iterator[tuple[Path, Points]]:
+    """Those with an iBUG .pts file beside them."""
+    for path in pictures(root):
+        if (pts := path.with_suffix(".pts")).exists():
+            try:
+                notes = ("version", "n_points", "{", "}")
+                pairs = np.loadtxt(pts, comments=notes, usecols=(0, 1), ndmin=2, encoding="utf-8-sig")
+            except ValueError as error:
+                raise MienError("missing_input", f"{pts} is not a list of points: {error}") from None
+            yield path, lm.as_points(pairs - 1)  # The files count pixels from 1.

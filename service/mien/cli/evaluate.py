@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import json
 from pathlib import Path
 from typing import Annotated
@@ -12,10 +11,11 @@ import typer
 from rich.table import Table
 
 from mien import artifacts, datasets
+from mien.artifacts import Models
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_PEERS, ModelsFlag, PeersFlag
 from mien.errors import MienError
 from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
-from mien.evaluation.systems import OURS, PEER, Figures
+from mien.evaluation.systems import OURS, PEER, Figures, System
 from mien.peer import mesh_table
 from mien.peer.process import MediaPipe
 
@@ -29,8 +29,12 @@ _SETS = {
     "signers": motion.signers_gestures,
     "scenes": finding.false_faces,
 }
-_NAMES = [*_SETS, "videos", "real-faces", "rendered-units", "rendered-gestures", "rendered-states"]
+_RENDERED = ("rendered-units", "rendered-gestures", "rendered-states")
+# The folders of the sets that have none under their own name.
+_PARTS = {"videos": ("video",), "real-faces": real_faces.SETS, **dict.fromkeys(_RENDERED, ("heads",))}
+_NAMES = [*_SETS, *_PARTS]
 _CHOICES = [*_NAMES, *licensed_sets.SETS]  # `all` leaves out the sets that need a licence.
+_OF_UNITS = ("genki", "real-faces", "rendered-units", *licensed_sets.SETS)  # which --sources applies to
 
 
 def evaluate(  # noqa: PLR0913 (one for each flag)
@@ -45,7 +49,7 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
     ] = False,
     sources: Annotated[bool, typer.Option("--sources", help="Score the other sources of action units too.")] = False,
     cache: Annotated[Path, typer.Option(help="Where archives are unpacked.")] = DEFAULT_CACHE / "data",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")] = False,
+    json_file: Annotated[Path | None, typer.Option("--json", help="Write the figures to this file too.")] = None,
     models: ModelsFlag = None,
 ) -> None:
     """Measure accuracy on labelled sets."""
@@ -53,43 +57,53 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
         raise MienError(
             "bad_option", f"no such set: {', '.join(sorted(unknown))}; choose from all, {', '.join(_CHOICES)}"
         )
+    names = dict.fromkeys(name for asked in what for name in (_NAMES if asked == "all" else [asked]))
+    if names.keys() & _RENDERED:
+        artifacts.need_numba("a rendered set")
+    # Before any is scored, so that a missing set is named now, not after minutes.
+    folders = {part: _folder(data, part, cache) for name in names for part in _PARTS.get(name, [name])}
     loaded = artifacts.load(models)
     if cascade:
-        loaded = dataclasses.replace(loaded, detector=artifacts.cascade_detector(models or artifacts.SHIPPED))
-    variants = {OURS: loaded}
-    for source in ("rules", "splines") if sources else ():
-        variants[source] = dataclasses.replace(loaded, evidence=dataclasses.replace(loaded.evidence, source=source))
-    scored, report = {name: systems.ours(variant) for name, variant in variants.items()}, {}
-
-    @functools.cache
-    def folder_of(name: str) -> Path:
-        return datasets.folder(data / ("train" if name in ("fairface", "heads", "scenes") else "eval"), name, cache)
-
+        loaded = dataclasses.replace(loaded, detector=artifacts.cascade_detector(loaded.folder))
+    report: dict[str, Figures] = {}
     with MediaPipe(mediapipe_python, peers, "crowd") if mediapipe_python else contextlib.nullcontext() as mediapipe:
-        if mediapipe:
-            scored[PEER] = systems.peer(mediapipe, mesh_table.load(peers))
-        for name in dict.fromkeys(name for asked in what for name in (_NAMES if asked == "all" else [asked])):
-            if name == "videos":
-                report[name] = motion.video_tracking(data / "video", loaded)
-            elif name in licensed_sets.SETS:
-                report[name] = licensed_sets.SETS[name](data, variants)
-            elif name == "real-faces":
-                report[name] = real_faces.unit_areas(folder_of, scored)
-            elif name == "rendered-units":
-                from mien.evaluation import rendered_units  # Here, because the renderer is slow to import.
+        peer = {PEER: systems.peer(mediapipe, mesh_table.load(peers))} if mediapipe else {}
+        for name in names:
+            variants = {OURS: loaded} | (systems.other_sources(loaded) if sources and name in _OF_UNITS else {})
+            report[name] = _figures(name, folders, variants, peer)
+            rich.print(_table(name, report[name]))
+            if json_file:
+                json_file.write_text(json.dumps(report, indent=1), "utf-8")
 
-                report[name] = rendered_units.held_out_heads(folder_of("heads"), variants)
-            elif name in ("rendered-gestures", "rendered-states"):
-                from mien.evaluation import rendered_affect
 
-                measure = rendered_affect.gestures if name == "rendered-gestures" else rendered_affect.states
-                report[name] = measure(folder_of("heads"), loaded)
-            else:
-                report[name] = _SETS[name](folder_of(name), scored)
-            if not as_json:
-                rich.print(_table(name, report[name]))
-    if as_json:
-        print(json.dumps(report, indent=1))
+def _folder(data: Path, name: str, cache: Path) -> Path:
+    if name in licensed_sets.SETS:
+        return data
+    if name == "video":
+        return datasets.folder(data, name, cache)
+    return datasets.folder(data / ("train" if name in ("fairface", "heads", "scenes") else "eval"), name, cache)
+
+
+def _figures(name: str, folders: dict[str, Path], variants: dict[str, Models], peer: dict[str, System]) -> Figures:
+    if name in _RENDERED:
+        return _rendered_figures(name, folders["heads"], variants)
+    if name in licensed_sets.SETS:
+        return licensed_sets.SETS[name](folders[name], variants)
+    if name == "videos":
+        return motion.video_tracking(folders["video"], variants[OURS])
+    scored = {title: systems.ours(variant) for title, variant in variants.items()} | peer
+    if name == "real-faces":
+        return real_faces.unit_areas(real_faces.labelled_faces(), folders, scored)
+    return _SETS[name](folders[name], scored)
+
+
+def _rendered_figures(name: str, heads: Path, variants: dict[str, Models]) -> Figures:
+    from mien.evaluation import rendered_affect, rendered_units  # Here, because the renderer needs numba.
+
+    if name == "rendered-units":
+        return rendered_units.held_out_heads(heads, variants)
+    measure = rendered_affect.gestures if name == "rendered-gestures" else rendered_affect.states
+    return measure(heads, variants[OURS])
 
 
 def _table(name: str, figures: Figures) -> Table:

@@ -16,7 +16,7 @@ def render(
     cache: Annotated[Path, typer.Option(help="Where archives are unpacked.")] = DEFAULT_CACHE / "data",
 ) -> None:
     """Render labelled test videos of gestures and states."""
-    from mien.training.rendering import films, head  # Here, because the renderer is slow to import.
+    from mien.training.rendering import films, head  # Here, because the renderer needs numba.
 
     paths = head.head_files(datasets.folder(data / "train", "heads", cache), held_out=True)
     out.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,9 @@
 """`mien train`."""
 
-import dataclasses
 import enum
+import functools
 import importlib.util
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,16 @@ class Step(enum.StrEnum):
     MESH_TABLE = "mesh-table"
 
 
+_NEED_TORCH = (Step.ALL, Step.LANDMARKS, Step.ACTIONS, Step.PROPOSALS)
+_FACES = ("fairface", "pointing04")
+# The sets that each step cannot go without.
+_SETS = {
+    **dict.fromkeys((Step.LABELS, Step.PARTICLES), _FACES),
+    **dict.fromkeys((Step.CASCADE, Step.ACTIONS, Step.TREE, Step.AAM), (*_FACES, "scenes")),
+    **dict.fromkeys((Step.ALL, Step.LANDMARKS, Step.PROPOSALS), (*_FACES, "scenes", "people")),
+}
+
+
 def train(  # noqa: PLR0913 (one for each flag)
     what: Step,
     mediapipe_python: Annotated[
@@ -36,8 +47,10 @@ def train(  # noqa: PLR0913 (one for each flag)
     peers: PeersFlag = DEFAULT_PEERS,
     work: Annotated[Path, typer.Option(help="Labels and checkpoints. A rerun goes on from them.")] = DEFAULT_CACHE
     / "train",
-    models: Annotated[Path, typer.Option(help="Where the models go.")] = Path("models"),
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    models: Annotated[
+        Path | None, typer.Option(help="Where the models go. A new folder gets the shipped ones first.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of every random draw.")] = 0,
     share: Annotated[float, typer.Option(min=0.01, max=1, help="Use this share of the pictures, for a trial.")] = 1.0,
     samples: Annotated[int, typer.Option(min=1000, help="Crops that the landmark network is shown.")] = 80_000_000,
     workers: Annotated[int, typer.Option(min=1, help="Processes that label and render.")] = 2,
@@ -49,48 +62,65 @@ def train(  # noqa: PLR0913 (one for each flag)
     plain: Annotated[bool, typer.Option("--plain", help="For tree: plain cascades, not nested ones.")] = False,
 ) -> None:
     """Train the models from public pictures. docs/training.md has the details."""
-    if what is not Step.TREE and (adaboost or plain):
-        raise MienError("bad_option", "--adaboost and --plain are for `mien train tree`")
-    if labelled and what not in (Step.TREE, Step.AAM):
-        raise MienError("bad_option", "--labelled is for `mien train tree` and `mien train aam`")
-    if video and (what is not Step.AAM or labelled):
-        raise MienError("bad_option", "--video is for `mien train aam`, in place of --labelled")
-    if not (mediapipe_python or labelled or video):
+    for flags, given, takers in (
+        ("--adaboost and --plain are", adaboost or plain, [Step.TREE]),
+        ("--labelled is", labelled, [Step.TREE, Step.AAM]),
+        ("--video is", video, [Step.AAM]),
+        ("--ck-plus and --disfa are", ck_plus or disfa, [Step.ACTIONS, Step.LANDMARKS, Step.ALL]),
+    ):
+        if given and what not in takers:
+            raise MienError("bad_option", f"{flags} for `mien train {'` or `'.join(takers)}`")
+    if video and labelled:
+        raise MienError("bad_option", "--video is given in place of --labelled, not with it")
+    if what in _NEED_TORCH and not all(map(importlib.util.find_spec, ("torch", "onnx", "onnxscript"))):
+        raise MienError("missing_input", f"`mien train {what}` needs the train extra; docs/training.md installs it")
+    if not (models or what in (Step.LABELS, Step.MESH_TABLE)):
+        raise MienError("bad_option", "give --models, the folder for the trained models, such as --models my-models")
+    own = video or labelled
+    if not (mediapipe_python or own or what is Step.ACTIONS):
         raise MienError("bad_option", "the teacher is needed to label the pictures: give --mediapipe-python")
+
+    # Here, because they need numba and `mien --help` imports this module.
+    from mien.training import particles, steps
+    from mien.training.aam import recipe as aam
+    from mien.training.nesting import Learner
+    from mien.training.tree import recipe as tree
     from mien.training.workspace import Workspace
 
-    teacher = mediapipe_python or Path()  # With the user's own labels it is never started.
-    workspace = Workspace(data, peers, teacher, work, models, seed, share, samples, workers)
-    if what is Step.TREE:
-        from mien.training.nesting import Learner
-        from mien.training.tree import recipe
-
-        workspace.claim()
-        recipe.build(workspace, labelled, Learner(adaboost, plain))
-        return
-    if what is Step.AAM:
-        from mien.training.aam import recipe as aam
-
-        if source := video or labelled:
-            aam.personal(workspace, source, is_video=bool(video))
-        else:
-            workspace.claim()
-            aam.general(workspace)
-        return
-    if not importlib.util.find_spec("torch"):
-        raise MienError("missing_input", 'training needs the train extra: pip install ".[train]"')
-    from mien.licensed.ck import sequences
-    from mien.licensed.disfa import recordings
-    from mien.training import steps
-
+    # A step that may go without either of these never uses it.
+    teacher, folder = mediapipe_python or Path(), models or work
     if what is Step.MESH_TABLE:
         steps.refit_mesh_table(data, teacher, peers)
         return
-    licensed = {}
+    workspace = Workspace(data, peers, teacher, work, folder, seed, share, samples, workers, _licensed(ck_plus, disfa))
+    if own and what is Step.AAM:
+        aam.personal(workspace, own, is_video=bool(video))
+        return
+    for name in () if own else _SETS[what]:
+        workspace.folder(name)  # A missing set is named now, not after hours.
+    workspace.claim()
+    builders: dict[Step, Callable[[Workspace], object]] = {
+        Step.ALL: steps.everything,
+        Step.LABELS: steps.labels,
+        Step.CASCADE: steps.cascade,
+        Step.LANDMARKS: steps.landmarks,
+        Step.ACTIONS: steps.actions,
+        Step.PROPOSALS: steps.proposals,
+        Step.TREE: functools.partial(tree.build, labelled=labelled, learner=Learner(adaboost, plain)),
+        Step.AAM: aam.general,
+        Step.PARTICLES: particles.build,
+    }
+    builders[what](workspace)
+
+
+def _licensed(ck_plus: Path | None, disfa: Path | None) -> dict[str, Path]:
+    """The folders by name. Each is read once, so that a wrong one is refused at the start."""
+    from mien.licensed.ck import sequences
+    from mien.licensed.disfa import recordings
+
+    folders = {}
     for name, root, read in (("ck+", ck_plus, sequences), ("disfa", disfa, recordings)):
         if root:
-            read(root)  # A wrong folder is refused now, not after hours.
-            licensed[name] = root.resolve()
-    workspace = dataclasses.replace(workspace, licensed=licensed)
-    workspace.claim()
-    getattr(steps, "everything" if what is Step.ALL else what)(workspace)
+            read(root)
+            folders[name] = root.resolve()
+    return folders

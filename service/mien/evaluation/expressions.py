@@ -15,7 +15,7 @@ def _main_face(find: System, path: Path) -> Found | None:
 
 def genki_smiles(root: Path, systems: dict[str, System]) -> Figures:
     """A face that is missed scores zero."""
-    rows = datasets.labels(root)
+    rows = datasets.labels(root, "smile")
     smiling = np.array([row["smile"] == "1" for row in rows])
     areas = {}
     for name, find in systems.items():

@@ -13,14 +13,12 @@ _BORDER, _BORDER_GREY = 48, 128  # FairFace's crops end at the face, as no camer
 
 
 def aflw_pose(root: Path, systems: dict[str, System]) -> Figures:
-    rows = datasets.labels(root)
+    rows = datasets.labels(root, "yaw", "pitch", "roll", *"xywh")
     truth = np.array([[float(row[angle]) for angle in ("yaw", "pitch", "roll")] for row in rows])
     poses = {name: np.full(truth.shape, np.nan) for name in systems}
     for index, row in enumerate(rows):
-        picture, (x, y, width, height) = (
-            datasets.read(root / row["file"], colour=True),
-            (float(row[key]) for key in "xywh"),
-        )
+        picture = datasets.read(root / row["file"], colour=True)
+        x, y, width, height = (float(row[key]) for key in "xywh")
         for name, find in systems.items():
             if face := nearest(find(picture), complex(x + width / 2, y + height / 2), max(width, height) / 2):
                 poses[name][index] = face.pose
@@ -35,7 +33,7 @@ def aflw_pose(root: Path, systems: dict[str, System]) -> Figures:
 
 
 def fairface_groups(root: Path, systems: dict[str, System]) -> Figures:
-    rows = datasets.labels(root)
+    rows = datasets.labels(root, "race")
     found: dict[str, list[bool]] = {name: [] for name in systems}
     for row in rows:
         picture = datasets.read(root / row["file"], colour=True)
@@ -51,7 +49,7 @@ def fairface_groups(root: Path, systems: dict[str, System]) -> Figures:
 
 def cmu_mit_eyes(root: Path) -> dict[Path, list[tuple[complex, complex]]]:
     eyes: dict[Path, list[tuple[complex, complex]]] = {path: [] for path in datasets.pictures(root)}
-    for row in datasets.labels(root):
+    for row in datasets.labels(root, "eye1_x", "eye1_y", "eye2_x", "eye2_y"):
         first, second = (complex(float(row[f"{eye}_x"]), float(row[f"{eye}_y"])) for eye in ("eye1", "eye2"))
         eyes[root / row["file"]].append((first, second))
     return eyes

@@ -1,28 +1,16 @@
 """Landmark error on 300-W, from the whole picture."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Points
+from mien.datasets import labelled_pictures
 from mien.errors import MienError
 from mien.evaluation.systems import Figures, System, percent
 from mien.geometry import landmarks as lm
 
 _FOUND = 25  # A face is found when its error is under this percentage of the eye-corner distance.
-
-
-def labelled_pictures(root: Path) -> Iterator[tuple[Path, Points]]:
-    for path in datasets.pictures(root):
-        if (labels := path.with_suffix(".pts")).exists():
-            try:
-                notes = ("version", "n_points", "{", "}")
-                pairs = np.loadtxt(labels, comments=notes, usecols=(0, 1), ndmin=2, encoding="utf-8-sig")
-            except ValueError as error:
-                raise MienError("missing_input", f"{labels} is not a list of points: {error}") from None
-            yield path, lm.as_points(pairs - 1)  # The files count pixels from 1.
 
 
 def landmark_error(root: Path, systems: dict[str, System]) -> Figures:

@@ -56,7 +56,7 @@ def signers_gestures(root: Path, _: dict[str, System]) -> Figures:
 
 def video_tracking(folder: Path, models: Models) -> Figures:
     figures = {}
-    for path in sorted(datasets.required(folder).iterdir()):
+    for path in datasets.files(folder):
         frames = [(len(result.faces), result.events) for result in analyze_video(path, models=models, faces=1)]
         events = [event.type for _, happened in frames for event in happened]
         figures[f"{path.name}: frames with a face, %"] = {OURS: percent([faces > 0 for faces, _ in frames])}

@@ -1,7 +1,7 @@
-"""Action units on real faces that were model-labelled by looking at them. docs/actions.md says how."""
+"""Action units on real faces that were model-labelled by looking at them. docs/measurements.md says how."""
 
 import csv
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from mien.actions import units
 from mien.evaluation.systems import Figures, System, area_under_curve, nearest
 from mien.geometry.crop import Crop
 
+SETS = ("300w", "aflw2000", "fairface", "fairface-val")  # that the faces are in
 MEAN_OF = ("AU01", "AU02", "AU04", "AU05", "AU07", "AU09", "AU12", "AU15", "AU18", "AU25", "AU26", "AU43")
 _LEAST_POSITIVES = 20  # for a unit to be reported
 _PIXELS, _BORDER, _BORDER_GREY = 288, 1.5, 128  # MediaPipe finds a tightly cropped face only with a border.
@@ -33,12 +34,11 @@ def _scores(find: System, pictures: Iterable[tuple[Path, dict[str, str]]]) -> li
     return found
 
 
-def unit_areas(folder_of: Callable[[str], Path], systems: dict[str, System]) -> Figures:
+def unit_areas(rows: list[dict[str, str]], folders: Mapping[str, Path], systems: dict[str, System]) -> Figures:
     """A missed face or a null unit scores zero. The last mean leaves out the faces that any system missed."""
-    rows = labelled_faces()
     grades = np.array([action_codes.grades(row["codes"]) for row in rows])
     scored = {
-        name: _scores(find, ((folder_of(row["set"]) / row["file"], row) for row in rows))
+        name: _scores(find, ((folders[row["set"]] / row["file"], row) for row in rows))
         for name, find in systems.items()
     }
 

@@ -37,7 +37,7 @@ class Frame(NamedTuple):
 
 def _acts(head: Head, rng: np.random.Generator) -> Iterator[tuple[Display, float, bool]]:
     """Every display that the head can show, once, at half to full strength. Yields each frame's, and if it blinks."""
-    possible = displays.possible(itertools.chain(*displays.PARTS), head.morphs)
+    possible = displays.possible(itertools.chain(*displays.PARTS), head.working_morphs())
     shut = next((display for display in possible if "AU43" in display.grades), None)
     for order, index in enumerate(rng.permutation(len(possible))):
         display, peak = possible[index], rng.uniform(0.5, 1)

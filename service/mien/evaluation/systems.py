@@ -1,5 +1,6 @@
 """Mien and MediaPipe behind one face-finding call, so that both are scored by the same code."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -64,6 +65,14 @@ def ours(models: Models) -> System:
         ]
 
     return find
+
+
+def other_sources(models: Models) -> dict[str, Models]:
+    """The same models with each source of action units that reads the points alone."""
+    return {
+        source: dataclasses.replace(models, evidence=dataclasses.replace(models.evidence, source=source))
+        for source in ("rules", "splines")
+    }
 
 
 def _as_units(shapes: Mapping[str, float]) -> dict[str, float]:

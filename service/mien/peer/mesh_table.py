@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mien import datasets
 from mien.arrays import Floats, Points
 from mien.geometry import landmarks as lm
 
@@ -18,7 +19,7 @@ _RIDGE = 1e-4
 
 def load(peers: Path) -> Floats:
     """A matrix: `table @ mesh` gives the 70 points."""
-    point, vertex, weight = np.loadtxt(peers / FILE_NAME, delimiter=",", skiprows=1, unpack=True)
+    point, vertex, weight = np.loadtxt(datasets.required(peers / FILE_NAME), delimiter=",", skiprows=1, unpack=True)
     table = np.zeros((lm.COUNT, VERTICES))
     table[point.astype(int), vertex.astype(int)] = weight
     return table

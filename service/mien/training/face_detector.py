@@ -17,7 +17,7 @@ from mien.errors import MienError
 from mien.geometry.crop import Crop, halved, resample
 from mien.geometry.pose import Pose
 from mien.training import nesting
-from mien.training.faces import Face, labelled_faces
+from mien.training.faces import Face, model_labelled
 from mien.training.storage import Arrays, kept
 from mien.training.workspace import Workspace
 
@@ -31,10 +31,6 @@ class Sitter(NamedTuple):
     path: Path
     crop: Crop
     yaw: float
-
-
-def model_labelled(workspace: Workspace) -> list[Face]:
-    return labelled_faces(workspace, "pointing04") + labelled_faces(workspace, "fairface")
 
 
 def sitters(faces: Sequence[Face]) -> list[Sitter]:

@@ -14,6 +14,10 @@ from mien.training.workspace import Workspace
 MAX_DISAGREEMENT = 0.01
 # On rendered heads, whose pose is exact, the teacher reports 0.87 of a turn and 0.92 of a nod.
 _YAW_GAIN, _PITCH_GAIN = 1.15, 1.08
+CREDITS = (
+    "FairFace (Kärkkäinen and Joo 2021, CC BY 4.0) and Pointing'04 (Gourier, Hall and Crowley 2004), "
+    "model-labelled by MediaPipe Face Landmarker (Google, Apache-2.0)"
+)
 
 
 class Face(NamedTuple):
@@ -31,6 +35,10 @@ def trusted(paths: list[Path], labels: Arrays) -> list[Face]:
 def labelled_faces(workspace: Workspace, name: str) -> list[Face]:
     faces = trusted(workspace.pictures(name), workspace.labels(name))
     return [face._replace(rotation=_at_full_size(face.rotation)) for face in faces]
+
+
+def model_labelled(workspace: Workspace) -> list[Face]:
+    return labelled_faces(workspace, "pointing04") + labelled_faces(workspace, "fairface")
 
 
 def _at_full_size(rotation: Floats) -> Floats:

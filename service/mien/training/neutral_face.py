@@ -6,10 +6,9 @@ from mien import datasets
 from mien.actions.measures import distances
 from mien.actions.neutral import NeutralFace, view_terms
 from mien.errors import MienError
-from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
 from mien.tracking.network import LandmarkNetwork
-from mien.training.network.review import settle
+from mien.training.network.review import found
 from mien.training.workspace import Workspace
 
 _CLOSED_LIPS = 0.04  # the gap, in eye distances
@@ -20,12 +19,11 @@ _LEAST_FACES = 20  # more than the fit has terms
 def train(workspace: Workspace, network: LandmarkNetwork) -> NeutralFace:
     terms, measured = [], []
     for path in workspace.pictures("fairface"):
-        picture = datasets.read(path)
-        reading = settle(network, picture, Crop(len(picture) * (0.5 + 0.55j), 0.9 * len(picture)))[-1][1]
-        pose, seen = Pose.of(reading.rotation), distances(reading.points)
-        if reading.face > 0.5 and seen[-1] < _CLOSED_LIPS and abs(pose.yaw) < _STEEPEST_YAW:
-            terms.append(view_terms(pose))
-            measured.append(seen)
+        if reading := found(network, datasets.read(path)):
+            pose, seen = Pose.of(reading.rotation), distances(reading.points)
+            if seen[-1] < _CLOSED_LIPS and abs(pose.yaw) < _STEEPEST_YAW:
+                terms.append(view_terms(pose))
+                measured.append(seen)
     if len(terms) < _LEAST_FACES:
         raise MienError(
             "bad_model",

@@ -7,7 +7,6 @@ import numpy as np
 from mien import datasets
 from mien.arrays import Points
 from mien.errors import MienError
-from mien.evaluation import ibug
 from mien.geometry import head, schemes
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Box
@@ -17,7 +16,7 @@ Labelled = list[tuple[Path, Points]]
 
 def own_labels(folder: Path, count: int) -> Labelled:
     """In the scheme of `count` points, NaN where one is missing."""
-    pictures = ibug.labelled_pictures(datasets.required(folder))
+    pictures = datasets.labelled_pictures(folder)
     faces = [(path, _as_ours(points, count, path.with_suffix(".pts"))) for path, points in pictures]
     if not faces:
         raise MienError("missing_input", f"no picture in {folder} has a .pts file beside it")

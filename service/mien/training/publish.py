@@ -26,9 +26,14 @@ def refuse_shipped(folder: Path) -> None:
         raise MienError("bad_option", "a model of your own would replace the general one: give --models a new folder")
 
 
-def stock(folder: Path) -> None:
+def current(folder: Path) -> Path:
+    """Where the models that a run starts from are."""
+    return folder if (folder / artifacts.MANIFEST).exists() else artifacts.SHIPPED
+
+
+def _stock(folder: Path) -> None:
     """A new folder gets the shipped models, so that `--models` can use it as it is."""
-    if (folder / artifacts.MANIFEST).exists():
+    if current(folder) == folder:
         return
     folder.mkdir(parents=True, exist_ok=True)
     # The manifest goes last, so that an interrupted copy is done again.
@@ -40,7 +45,8 @@ def publish(workspace: Workspace, name: str, content: bytes, **facts: object) ->
     """`facts` fill the card, and are kept in the manifest."""
     folder, card = workspace.models, Path(name).with_suffix(".md").name
     facts = {"seed": workspace.seed, "share": workspace.share, "bytes": len(content), **facts}
-    files = artifacts.read_manifest(folder)["files"] if (folder / artifacts.MANIFEST).exists() else {}
+    _stock(folder)
+    files = artifacts.read_manifest(folder)["files"]
     files[name] = {"sha256": hashlib.sha256(content).hexdigest(), **facts}
     manifest = {"format_version": artifacts.FORMAT_VERSION, "files": dict(sorted(files.items()))}
     template = (resources.files(__package__) / "cards" / card).read_text("utf-8")

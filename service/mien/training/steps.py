@@ -1,4 +1,7 @@
-"""The steps of `mien train`. Each does the earlier ones that it needs, and goes on from what the work folder holds."""
+"""The steps of `mien train`. Each does the earlier ones that it needs, and goes on from what the work folder holds.
+
+A step that trains a network imports its recipe itself, so that the others need no torch.
+"""
 
 import dataclasses
 from pathlib import Path
@@ -8,17 +11,13 @@ import numpy as np
 from mien import artifacts, datasets
 from mien.detection.cascade import Cascade
 from mien.errors import MienError
-from mien.evaluation import ibug
 from mien.geometry import landmarks as lm
 from mien.peer import mesh_table
 from mien.peer.process import MediaPipe
 from mien.tracking.network import LandmarkNetwork
-from mien.training import face_detector, neutral_face
-from mien.training import particles as particle_recipe
+from mien.training import face_detector, neutral_face, particles
 from mien.training.aam import recipe as aam_recipe
-from mien.training.actions import recipe as action_recipe
-from mien.training.network.recipe import Recipe
-from mien.training.publish import as_npz, publish
+from mien.training.publish import as_npz, current, publish
 from mien.training.storage import kept
 from mien.training.tree import recipe as tree_recipe
 from mien.training.workspace import Workspace
@@ -37,32 +36,37 @@ def cascade(workspace: Workspace) -> Cascade:
 
 
 def landmarks(workspace: Workspace) -> None:
+    from mien.training.network.recipe import Recipe
+
     model = Recipe(workspace, cascade(workspace)).landmarks().read_bytes()
-    publish(workspace, artifacts.LANDMARKS, model, samples=workspace.samples)
-    # The resting face is fitted to this network's own points, so the two go together.
     arrays = kept(
         workspace.work / artifacts.NEUTRAL_FACE,
         lambda: dataclasses.asdict(neutral_face.train(workspace, LandmarkNetwork(model))),
     )
+    # The resting face and the action units fit this network alone, so none is published before all are trained.
+    _actions_for(workspace, model)
     publish(workspace, artifacts.NEUTRAL_FACE, as_npz(arrays))
-    actions(workspace)  # The same goes for these.
+    publish(workspace, artifacts.LANDMARKS, model, samples=workspace.samples)
 
 
 def actions(workspace: Workspace) -> None:
     """For the landmark network that the models folder holds."""
-    network = LandmarkNetwork(artifacts.read(workspace.models, artifacts.LANDMARKS))
-    head, stumps = action_recipe.train(workspace, network)
+    _actions_for(workspace, artifacts.read(current(workspace.models), artifacts.LANDMARKS))
+
+
+def _actions_for(workspace: Workspace, landmarks: bytes) -> None:
+    from mien.training.actions import recipe
+
+    head, stumps = recipe.train(workspace, landmarks)
     licensed = ", ".join(workspace.licensed) or "none"
     publish(workspace, artifacts.ACTIONS, head.read_bytes(), licensed=licensed)
     publish(workspace, artifacts.STUMPS, as_npz(np.load(stumps)), licensed=licensed)
 
 
 def proposals(workspace: Workspace) -> None:
+    from mien.training.network.recipe import Recipe
+
     publish(workspace, artifacts.PROPOSALS, Recipe(workspace, cascade(workspace)).proposals().read_bytes())
-
-
-def particles(workspace: Workspace) -> None:
-    particle_recipe.build(workspace)
 
 
 def everything(workspace: Workspace) -> None:
@@ -70,7 +74,7 @@ def everything(workspace: Workspace) -> None:
     proposals(workspace)
     tree_recipe.build(workspace)
     aam_recipe.general(workspace)
-    particles(workspace)
+    particles.build(workspace)
 
 
 def refit_mesh_table(pictures: Path, mediapipe_python: Path, peers: Path) -> None:
@@ -79,7 +83,7 @@ def refit_mesh_table(pictures: Path, mediapipe_python: Path, peers: Path) -> Non
         raise MienError("bad_output", f"{peers / mesh_table.FILE_NAME} exists; move it away to fit a new one")
     meshes, truths = [], []
     with MediaPipe(mediapipe_python, peers, "crowd") as mediapipe:
-        for path, truth in ibug.labelled_pictures(pictures):
+        for path, truth in datasets.labelled_pictures(pictures):
             picture = datasets.read(path, colour=True)
             for view, points in ((picture, truth), (picture[:, ::-1], lm.flipped(truth, picture.shape[1]))):
                 for mesh in mediapipe.ask(view).meshes:

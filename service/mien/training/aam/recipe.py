@@ -13,12 +13,11 @@ from mien.geometry import schemes
 from mien.geometry.pose import Pose
 from mien.tracking.aam import file
 from mien.tracking.aam.model import POINTS, Level, Model
-from mien.training import face_detector
 from mien.training.aam import judging, learning, sittings
 from mien.training.aam.examples import example, searched, shaken
 from mien.training.aam.learning import Example, Plan
-from mien.training.faces import Face
-from mien.training.publish import as_npz, publish, refuse_shipped, stock
+from mien.training.faces import CREDITS, Face, model_labelled
+from mien.training.publish import as_npz, current, publish, refuse_shipped
 from mien.training.storage import Arrays, kept
 from mien.training.workspace import Item, Workspace
 
@@ -29,20 +28,13 @@ _STEEPEST_YAW = 45
 _SHAKE, _OWN_SHAKE = 0.5, 1.0
 _LENT_SPREAD = 0.005  # crop sides
 _LEAST_EXAMPLES, _LEAST_PICTURES = 5000, 10
-_SHIPPED_SOURCES = (
-    "of FairFace (Kärkkäinen and Joo 2021, CC BY 4.0) and Pointing'04 (Gourier, Hall and Crowley 2004), "
-    "model-labelled by MediaPipe Face Landmarker (Google, Apache-2.0)"
-)
 
 
 def general(workspace: Workspace) -> None:
-    faces = [
-        face for face in face_detector.model_labelled(workspace) if abs(Pose.of(face.rotation).yaw) < _STEEPEST_YAW
-    ]
+    faces = [face for face in model_labelled(workspace) if abs(Pose.of(face.rotation).yaw) < _STEEPEST_YAW]
     _require_enough(len(faces), workspace.data)
-    stock(workspace.models)
     arrays = kept(workspace.work / artifacts.AAM, lambda: _general(workspace, faces))
-    publish(workspace, artifacts.AAM, as_npz(arrays), faces=f"{len(faces):,} pictures {_SHIPPED_SOURCES}")
+    publish(workspace, artifacts.AAM, as_npz(arrays), faces=f"{len(faces):,} pictures of {CREDITS}")
 
 
 def _general(workspace: Workspace, faces: Sequence[Face]) -> Arrays:
@@ -51,7 +43,7 @@ def _general(workspace: Workspace, faces: Sequence[Face]) -> Arrays:
     mean = learning.procrustes_mean([_reduced(face.points) for face in faces])
     examples = [example(*_either_way(face, rng), mean, rng) for face in _repeated(faces)]
     levels, examples = _levels(examples, _COARSE + _FINE, _SHAKE, rng)
-    detector = artifacts.cascade_detector(workspace.models)
+    detector = artifacts.cascade_detector(current(workspace.models))
     judge = judging.learn(levels, examples, map(datasets.read, scenes), detector, workspace.entropy("aam judge"))
     return file.to_arrays(Model(levels, judge))
 
@@ -69,9 +61,8 @@ def _either_way(face: Face, rng: np.random.Generator) -> sittings.Sitting:
 
 def personal(workspace: Workspace, source: Path, *, is_video: bool) -> None:
     """`source` is a video of the person, or a folder of pictures with .pts files."""
-    folder = workspace.models
-    refuse_shipped(folder)
-    origin = folder if (folder / artifacts.MANIFEST).exists() else artifacts.SHIPPED
+    refuse_shipped(workspace.models)
+    origin = current(workspace.models)
     base = artifacts.aam(origin)
     pictures = workspace.share_of(
         [*(sittings.from_video(source, origin) if is_video else sittings.from_labels(source))]
@@ -86,7 +77,6 @@ def personal(workspace: Workspace, source: Path, *, is_video: bool) -> None:
     lent = _LENT_SPREAD * learning.principal_modes(coarse[-1].model.shape_modes.view(np.float64), 0.9999, 2 * POINTS)
     plans = [plan._replace(lent=lent) for plan in _FINE]
     fine, _ = _levels(shaken(examples, base.mean_shape, _OWN_SHAKE, rng), plans, _OWN_SHAKE, rng)
-    stock(folder)
     labels = "model-labelled by Mien's default tracker" if is_video else "with their owner's labels"
     publish(
         workspace,

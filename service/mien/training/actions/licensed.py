@@ -14,7 +14,8 @@ from mien.arrays import Floats, Pixels
 from mien.licensed import ck, disfa
 from mien.session import Session
 from mien.tracking.network import LandmarkNetwork
-from mien.training.actions.pictures import Person, found, picture_of
+from mien.training.actions.pictures import Person, picture_of
+from mien.training.network.review import found
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from mien.tracking.network import LandmarkNetwork, Reading
 from mien.training.actions.warping import Puppet
 from mien.training.actions.wrinkles import wrinkled
 from mien.training.network.chips import random_crop
-from mien.training.network.review import settle
+from mien.training.network.review import found
 from mien.training.rendering import displays
 from mien.training.rendering.displays import Display
 from mien.training.rendering.head import LANDMARK_VERTICES, Head, project
@@ -40,11 +40,6 @@ Person = list[Picture]  # Within one person, the differences of the grades are e
 def picture_of(grey: Pixels, points: Points, grades: Floats) -> Picture:
     crop = Crop.around(np.resize(points, lm.COUNT))  # The pupils play no part.
     return Picture(Crop(crop.centre, crop.side * CONTEXT).cut(grey, PIXELS), grades)
-
-
-def found(network: LandmarkNetwork, grey: Pixels, start: Crop | None = None) -> Reading | None:
-    reading = settle(network, grey, start or Crop(len(grey) * (0.5 + 0.55j), 0.9 * len(grey)))[-1][1]
-    return reading if reading.face > 0.5 else None
 
 
 def real(network: LandmarkNetwork, path: Path, grades: Floats) -> list[Person]:
@@ -103,7 +98,8 @@ def crossed(head: Head, other: Head, rng: np.random.Generator) -> Head:
 
 def rendered(head: Head, scenes: Sequence[Path], people: int, rng: np.random.Generator) -> list[Person]:
     """Each person is the head with other proportions, in another room."""
-    parts = [displays.possible(part, head.morphs) for part in displays.PARTS]
+    working = head.working_morphs()
+    parts = [displays.possible(part, working) for part in displays.PARTS]
     made = []
     for _ in range(people):
         scene, room = datasets.read(scenes[int(rng.integers(len(scenes)))], colour=True), random_shot(rng)

@@ -60,11 +60,13 @@ def _lessons(workspace: Workspace, network: LandmarkNetwork) -> list[Lesson]:
     ]
 
 
-def train(workspace: Workspace, network: LandmarkNetwork) -> tuple[Path, Path]:
-    """The files of the head and of the stumps."""
-    sets = zlib.crc32(repr(sorted(workspace.licensed.items())).encode())
-    head, stumps = (workspace.work / "actions" / f"{sets:08x}.{suffix}" for suffix in ("onnx", "npz"))
+def train(workspace: Workspace, landmarks: bytes) -> tuple[Path, Path]:
+    """The files of the head and of the stumps, for this landmark network."""
+    # A head for another network, or from other sets, is never taken for ours.
+    key = zlib.crc32(landmarks + repr(sorted(workspace.licensed.items())).encode())
+    head, stumps = (workspace.work / "actions" / f"{key:08x}.{suffix}" for suffix in ("onnx", "npz"))
     if not head.exists():
+        network = LandmarkNetwork(landmarks)
         lessons = _lessons(workspace, network)
         real, everything = lessons[0].views, [(lesson.views.rows, lesson.views.grades) for lesson in lessons]
         rng = np.random.default_rng(workspace.entropy("actions"))

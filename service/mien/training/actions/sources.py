@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,15 +16,13 @@ from mien.geometry.crop import Crop
 from mien.tracking.network import LandmarkNetwork
 from mien.training.actions import pictures
 from mien.training.actions.pictures import Person
-from mien.training.rendering import displays
 from mien.training.rendering.head import head_files
 from mien.training.rendering.ict import expressive_head, ict_face
+from mien.training.rendering.shots import both
 from mien.training.storage import Arrays, kept
-from mien.training.workspace import Workspace
+from mien.training.workspace import Item, Workspace
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
 
 _PEOPLE_PER_HEAD = 170
 _CROSSES, _PEOPLE_PER_CROSS = 1200, 3
@@ -59,7 +56,7 @@ class Sources:
 
     def turning(self) -> Arrays:
         root, sittings = self._workspace.folder("pointing04"), defaultdict(list)
-        for row in datasets.labels(root):
+        for row in datasets.labels(root, "pitch", "pan", "face_x", "face_y", "face_h"):
             if abs(int(row["pan"])) <= _STEEPEST_PAN and abs(int(row["pitch"])) <= _STEEPEST_PITCH:
                 crop = Crop(complex(float(row["face_x"]), float(row["face_y"])), 1.1 * float(row["face_h"]))
                 sittings[row["file"][: len("person011")]].append((root / row["file"], crop))
@@ -80,7 +77,7 @@ class Sources:
     def crossed(self) -> Arrays:
         space = self._workspace
         scenes, paths = datasets.scenes(space.folder("scenes")), head_files(space.folder("heads"))
-        heads = [head for head in map(expressive_head, paths) if displays.possible(displays.EYES[:1], head.morphs)]
+        heads = [head for head in map(expressive_head, paths) if head.working_morphs().issuperset(both("eyeOpen"))]
 
         def people(index: int) -> list[Person]:
             rng = np.random.default_rng(space.entropy(f"crossed head {index}"))

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 _WARM_UP = 0.02  # of the steps
 _SAVE_SECONDS = 20
 _WEIGHT_DECAY = 0.05
+_NEWEST = 0.01  # a step's share of the logged losses
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +68,12 @@ def descend(learner: Learner, batches: Batches, schedule: Schedule, checkpoint: 
         terms.sum().backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
         optimiser.step()
-        recent.lerp_(terms.detach(), 0.01)
+        recent.lerp_(terms.detach(), _NEWEST)
 
     step = _replayed(learn) if on_gpu else learn
     # A GPU makes many batches at once far faster than one at a time.
     at_once = 16 if on_gpu else 1
-    saved_at = time.monotonic()
+    saved_at, resumed_at = time.monotonic(), done
     while done < schedule.steps:
         drawn = batches.draw(at_once * schedule.batch, generator.manual_seed(schedule.seed + done))
         for batch in zip(*(column.chunk(at_once) for column in drawn), strict=True):
@@ -86,7 +87,8 @@ def descend(learner: Learner, batches: Batches, schedule: Schedule, checkpoint: 
                     {"model": model.state_dict(), "optimiser": optimiser.state_dict(), "steps": done}, unfinished
                 )
             saved_at = time.monotonic()
-            losses = ", ".join(f"{name} {term:.3f}" for name, term in zip(learner.terms, recent.tolist(), strict=True))
+            means = (recent / (1 - (1 - _NEWEST) ** (done - resumed_at))).tolist()  # `recent` starts from zero.
+            losses = ", ".join(f"{name} {term:.3f}" for name, term in zip(learner.terms, means, strict=True))
             log.info("step %d of %d: %s", done, schedule.steps, losses)
 
 

@@ -23,14 +23,14 @@ from mien.training.network.export import export
 from mien.training.network.landmark_loss import LandmarkLoss
 from mien.training.network.landmark_model import LandmarkModel
 from mien.training.network.proposal_model import ProposalLoss, ProposalModel
-from mien.training.network.sources import Item
 from mien.training.storage import Arrays, kept
-from mien.training.workspace import Workspace
+from mien.training.workspace import Item, Workspace
 
 log = logging.getLogger(__name__)
 
 # Of the samples that the landmark network sees.
 _DRAFT_SHARE, _PROPOSAL_SHARE, _DRAFT_PROPOSAL_SHARE = 0.15, 0.15, 0.06
+_LEAST_PROPOSAL_SAMPLES = 12_000  # so that even a trial learns where in its window a face is
 _SURELY_NO_FACE = 0.6  # The draft is lenient: it scores nearly every real face above this.
 # How often each source is drawn from.
 _MIXTURE = {
@@ -55,7 +55,8 @@ class Recipe:
         return self._train_landmarks("landmarks", self._all_sources, 1)
 
     def proposals(self) -> Path:
-        return self._train_proposals("proposals", self._all_sources, _PROPOSAL_SHARE)
+        share = max(_PROPOSAL_SHARE, _LEAST_PROPOSAL_SAMPLES / self._workspace.samples)
+        return self._train_proposals("proposals", self._all_sources, share)
 
     def _draft_network(self) -> LandmarkNetwork:
         return LandmarkNetwork(self._train_landmarks("draft", self._first_sources, _DRAFT_SHARE).read_bytes())

@@ -29,13 +29,18 @@ def settle(network: LandmarkNetwork, picture: Pixels, crop: Crop) -> list[tuple[
     return steps
 
 
+def found(network: LandmarkNetwork, picture: Pixels, start: Crop | None = None) -> Reading | None:
+    """By default the face fills the picture, as in FairFace."""
+    reading = settle(network, picture, start or Crop(len(picture) * (0.5 + 0.55j), 0.9 * len(picture)))[-1][1]
+    return reading if reading.face > 0.5 else None
+
+
 def label_missed(network: LandmarkNetwork, paths: list[Path], rng: np.random.Generator) -> Arrays:
     """Mostly profiles, which the draft knows from rendered heads. The teacher's own test of agreement applies."""
 
     def see(view: Pixels) -> tuple[Points, Floats] | None:
-        side = len(view)
-        reading = settle(network, view, Crop(side * (0.5 + 0.5j), 0.58 * side))[-1][1]
-        return (reading.points, reading.rotation) if reading.face > 0.5 else None
+        reading = found(network, view, Crop(len(view) * (0.5 + 0.5j), 0.58 * len(view)))
+        return (reading.points, reading.rotation) if reading else None
 
     student = teacher.Teacher(see)
     return teacher.as_rows([student.label(datasets.read(path), rng) for path in paths])
@@ -43,13 +48,13 @@ def label_missed(network: LandmarkNetwork, paths: list[Path], rng: np.random.Gen
 
 def mistakes(network: LandmarkNetwork, detector: Detector, path: Path, below: float) -> Points:
     """Crops that the drafts half take for a face when left to re-crop, as a tracker does, but score `below` this."""
-    picture, found = datasets.read(path), []
+    picture, tempting = datasets.read(path), []
     for shrinkage in _SHRINKAGES:
         shrunk = np.asarray(cv2.resize(picture, None, fx=1 / shrinkage, fy=1 / shrinkage), np.uint8)
         for start in sources.candidates(detector, shrunk)[:_STARTS]:
             steps = settle(network, picture, start.reduced(1 / shrinkage))
             crop, reading = max(steps, key=lambda step: step[1].face)
             if reading.face < below and crop.size > _SMALLEST:
-                found.append((reading.face, crop))
-    worst_first = [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
+                tempting.append((reading.face, crop))
+    worst_first = [crop for _, crop in sorted(tempting, key=lambda pair: -pair[0])]
     return np.array(worst_first[:_MISTAKES], complex).reshape(-1, 2)

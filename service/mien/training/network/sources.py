@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -28,11 +27,9 @@ from mien.training.rendering.head import Head, head_files
 from mien.training.rendering.shots import random_shot
 from mien.training.storage import Arrays, kept
 from mien.training.teacher import summon
-from mien.training.workspace import Workspace
+from mien.training.workspace import Item, Workspace
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
 
 _RENDERS_PER_HEAD = 600
 _RANDOM_CROPS = 18  # per picture

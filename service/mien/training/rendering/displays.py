@@ -1,7 +1,7 @@
 """The map from morphs to action units. Names in lower camel case are ICT shapes; the others are VALID's morphs."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +99,6 @@ def grades_of(shown: Shown) -> Floats:
     return np.where(unsure & (grades < 2), math.nan, grades.clip(max=5))
 
 
-def possible(displays: Iterable[Display], morphs: Mapping[str, Floats]) -> list[Display]:
-    """Those that a head with these morphs can show. Two of the VALID heads come with most morphs empty."""
-    return [shown for shown in displays if all(name in morphs and morphs[name].any() for name in shown.morphs)]
+def possible(displays: Iterable[Display], morphs: Container[str]) -> list[Display]:
+    """Those that need no other morphs than these."""
+    return [shown for shown in displays if all(name in morphs for name in shown.morphs)]

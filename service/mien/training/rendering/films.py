@@ -123,11 +123,10 @@ def state_film(head: Head, rng: Generator) -> Film:
     film = Film(head, rng)
     for _ in range(4):
         film.add(acts.blink(), rng.uniform(1, 3))
-    shown = acts.displays(rng)
+    shown, working = acts.displays(rng), head.working_morphs()
     for index in rng.permutation(len(shown)):
         act = shown[index]
-        # On one head the skin has no morphs, and an open mouth moves only the teeth behind shut lips.
-        if all(head.morphs[name][head.parts["skin"]].any() for name in act.move(act.seconds / 2).morphs):
+        if working.issuperset(act.move(act.seconds / 2).morphs):
             film.add(act, 1.5)
     return film
 

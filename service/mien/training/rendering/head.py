@@ -10,6 +10,7 @@ import numpy as np
 
 from mien import datasets
 from mien.arrays import Floats, Integers, Pixels, Points
+from mien.errors import MienError
 from mien.geometry.pose import Pose
 from mien.training.rendering import raster
 
@@ -78,6 +79,10 @@ class Head:
         shade[mouth] = 0.85 * np.exp(-depth / 2)
         return shade
 
+    def working_morphs(self) -> set[str]:
+        """Those that move the skin. Two VALID heads lack most, and one of them opens its teeth behind shut lips."""
+        return {name for name, deltas in self.morphs.items() if deltas[self.parts["skin"]].any()}
+
     def crossed(self, other: "Head", share: float, resting: Mapping[str, float]) -> "Head":
         """A new person in this one's skin, with a `share` of the other's shape, whose face rests in these morphs."""
         child = copy.copy(self)
@@ -136,4 +141,7 @@ def _draw(surface: _Surface, placed: Floats, shade: Floats | float, shot: Shot, 
 
 def head_files(heads: Path, *, held_out: bool = False) -> list[Path]:
     """The `X_*` heads are kept out of training, for tests."""
-    return sorted(path for path in (heads / "valid").glob("*_?_?.npz") if path.name.startswith("X_") == held_out)
+    found = sorted(path for path in (heads / "valid").glob("[!.]*_?_?.npz") if path.name.startswith("X_") == held_out)
+    if not found:
+        raise MienError("missing_input", f"{heads / 'valid'} holds no {'X_* ' if held_out else ''}heads")
+    return found

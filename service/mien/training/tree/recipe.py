@@ -12,9 +12,10 @@ from mien.detection.cascade import Cascade
 from mien.geometry import head, schemes
 from mien.geometry.pose import Pose
 from mien.training import face_detector
+from mien.training.faces import CREDITS, model_labelled
 from mien.training.nesting import Learner
 from mien.training.own_labels import Labelled, own_labels
-from mien.training.publish import as_npz, publish, refuse_shipped, stock
+from mien.training.publish import as_npz, publish, refuse_shipped
 from mien.training.storage import Arrays, kept
 from mien.training.tree.examples import example
 from mien.training.tree.growing import Grower
@@ -23,10 +24,6 @@ from mien.training.workspace import Workspace
 
 # A cascade cannot learn what the teacher can hardly see. The limit on its disagreement grows with the degrees of yaw.
 _AGREED, _PER_DEGREE, _STEEPEST_YAW = 0.0035, 0.0001, 45
-_SHIPPED_SOURCES = (
-    "FairFace (Kärkkäinen and Joo 2021, CC BY 4.0) and Pointing'04 (Gourier, Hall and Crowley 2004), "
-    "model-labelled by MediaPipe Face Landmarker (Google, Apache-2.0)"
-)
 
 
 def build(workspace: Workspace, labelled: Path | None = None, learner: Learner = Learner()) -> None:  # noqa: B008
@@ -38,8 +35,6 @@ def build(workspace: Workspace, labelled: Path | None = None, learner: Learner =
     key = zlib.crc32(repr((tuple(learner), [(path.name, points.tolist()) for path, points in own or []])).encode())
     folder = workspace.work / f"tree-{key:08x}"
     arrays = kept(folder / artifacts.TREE, lambda: _grown(workspace, folder, own, learner))
-    if labelled:
-        stock(workspace.models)
     publish(
         workspace,
         artifacts.TREE,
@@ -47,7 +42,7 @@ def build(workspace: Workspace, labelled: Path | None = None, learner: Learner =
         cascades=len(arrays["sizes"]),
         features=len(arrays["features"]),
         learner=f"{'plain' if learner.plain else 'nested'} {'AdaBoost' if learner.stumps else 'GentleBoost'}",
-        faces=f"{len(own)} pictures with their owner's labels" if own else _SHIPPED_SOURCES,
+        faces=f"{len(own)} pictures with their owner's labels" if own else CREDITS,
     )
 
 
@@ -70,6 +65,6 @@ def _grown(workspace: Workspace, folder: Path, own: Labelled | None, learner: Le
 def model_labels(workspace: Workspace) -> Labelled:
     return [
         (face.path, schemes.reduced(face.points.astype(complex), len(POINTS)))
-        for face in face_detector.model_labelled(workspace)
+        for face in model_labelled(workspace)
         if (yaw := abs(Pose.of(face.rotation).yaw)) < _STEEPEST_YAW and face.disagreement < _AGREED + _PER_DEGREE * yaw
     ]
