@@ -1,4 +1,4 @@
-"""Fails if the report of `mien evaluate --json`, with MediaPipe beside us, misses a target.
+"""Fails if the report of `mien evaluate all --json REPORT.json`, with MediaPipe beside us, misses a target.
 
 Usage: check_accuracy.py REPORT.json
 """
@@ -7,6 +7,8 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from bars import Bar, judge
 
 from mien.actions import units
 from mien.evaluation.systems import OURS, PEER, Figures
@@ -48,19 +50,21 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     for unit in sorted({*units.NAMES} - {*units.HEAD}):
         yield "rendered-units", f"{unit} F1", 0.6, 1
     yield "videos", "no-face.mp4: frames with a face, %", 0, 0
+    for signer in "ab":
+        yield "signers", f"signer {signer}: sentences with the right gesture, %", 70, 100
+        yield "signers", f"signer {signer}: with the wrong one, %", 0, 2
+    for rate in (10, 15, 30):
+        yield "rendered-gestures", f"{rate} fps: F1", 0.95, 1
+        yield "rendered-gestures", f"{rate} fps: median delay, ms", 0, 200
+    yield "rendered-states", "all: right, %", 90, 100
+    yield "rendered-states", "changes of state at rest", 0, 0
 
 
-def main(path: str) -> int:
-    report, misses = json.loads(Path(path).read_bytes()), 0
+def bars(report: dict[str, Figures]) -> Iterator[Bar]:
     for name, figure, least, most in targets(report):
-        ours = report[name][figure][OURS]
-        met = least <= ours <= most  # False for NaN too.
-        known = _KNOWN_SHORT.get((name, figure), least) <= ours <= most
-        misses += not known
-        verdict = "ok   " if met else "SHORT" if known else "MISS "
-        print(f"{verdict} {name}: {figure}: {ours:.4g} (from {least:.4g} to {most:.4g})")
-    return 1 if misses else 0
+        reached = _KNOWN_SHORT.get((name, figure), least)
+        yield Bar(f"{name}: {figure}", report[name][figure][OURS], least, most, reached)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    judge(bars(json.loads(Path(sys.argv[1]).read_bytes())))
