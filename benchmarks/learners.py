@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 import typer
 
+from following import DATA, show
 from mien import artifacts, datasets
 from mien.cli.shared import DEFAULT_CACHE
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
 from mien.training import face_detector, nesting
+from mien.training.faces import model_labelled
 from mien.training.workspace import Workspace
-from tree import DATA, show
 
 FACES, TEST_FACES, PICTURES = 4000, 2000, 150
 RECALL = 0.93  # at which each is compared, on faces that none was trained on
@@ -45,7 +46,7 @@ def main(
     """`work` is that of `mien train`, which holds the labels."""
     cv2.setNumThreads(1)
     space, rng = Workspace(data / "train", data / "peers", mediapipe_python, work, work), np.random.default_rng(0)
-    sitters = face_detector.sitters(face_detector.model_labelled(space))
+    sitters = face_detector.sitters(model_labelled(space))
     # The shipped root was not trained on every tenth face either.
     faces = np.concatenate(face_detector.positives(sitters[::10][:TEST_FACES], rng))
     others = [sitter for index, sitter in enumerate(sitters) if index % 10]

@@ -1,9 +1,8 @@
-"""The tables of docs/trackers.md: every tracker beside MediaPipe, and the particle filters without each cue."""
+"""Every tracker beside MediaPipe, and the particle filters without each cue."""
 
 import contextlib
 import functools
 import itertools
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,50 +12,40 @@ import cv2
 import numpy as np
 import typer
 
-import mien
 import steadiness
 from clips import FRAME_SECONDS, filling, jpeg_frames
+from following import (
+    CORNERS,
+    DATA,
+    NULL_ERROR,
+    errors,
+    held_out_scenes,
+    our_points,
+    peer_points,
+    reference,
+    shared,
+    show,
+    timed,
+)
 from mien import artifacts, datasets, trackers
-from mien.cli.shared import DEFAULT_CACHE
 from mien.evaluation.systems import PEER, percent
 from mien.geometry import landmarks as lm
-from mien.geometry import schemes
 from mien.options import TRACKER_POINTS
-from mien.peer import mesh_table
 from mien.peer.process import MediaPipe
 from mien.tracking.particles.tracker import Cue, ParticleTracker
-from mien.training.storage import kept
-from mien.video import read_video
 from speed import TURN_FRAMES, milliseconds_per_frame, our_timer, peer_timer
-from tree import CORNERS, DATA, NULL_ERROR, folder, points_of, show
 
-app = typer.Typer(add_completion=False)
-Python = Annotated[Path, typer.Option()]
-SHARED_POINTS = 22  # The 26 and the 23 both begin with them.
 COVERED = 0.5, 2.5  # seconds
 CLIP_SECONDS = 3
+TURNS = 8  # of each system, for its CPU
 BESIDE_COVER = 0.1  # eye-corner distances. A point that is nearer to the cover's edge is neither under it nor clear.
 # The files that find a face and place its points.
 FILES = {
     "neural": [artifacts.PROPOSALS, artifacts.LANDMARKS],
     "tree": [artifacts.TREE],
     "particles": [artifacts.TREE, artifacts.PARTICLES],
-    "aam": [artifacts.CASCADE, "aam.npz"],
+    "aam": [artifacts.CASCADE, artifacts.AAM],
 }
-
-
-def pictures(video):
-    return ((frame.t, frame.colour()) for frame in read_video(video))
-
-
-def as_26(points):
-    return points @ schemes.SCHEMES[26].view.T if points.shape[1] == lm.COUNT else points
-
-
-def errors(points, truth):
-    """Of the shared points, in % of the eye-corner distance; NaN for a missing one."""
-    eyes = abs(truth[:, lm.LEFT_EYE_OUTER] - truth[:, lm.RIGHT_EYE_OUTER])
-    return 100 * abs(as_26(points)[:, :SHARED_POINTS] - as_26(truth)[:, :SHARED_POINTS]) / eyes[:, None]
 
 
 def is_tracked(points, truth):
@@ -85,26 +74,14 @@ class Bench:
     mediapipe_python: Path
     data: Path
 
-    def peer(self):
-        return MediaPipe(self.mediapipe_python, self.data / "peers", "video")
-
     def follow(self, system, frames):
-        """The system's own points in each of the timed frames, NaN where missing."""
-        if system == PEER:
-            table = mesh_table.load(self.data / "peers")
-            with self.peer() as peer:
-                seen = (peer.ask(picture, t).meshes for t, picture in frames)
-                return np.array([table @ meshes[0] if meshes else np.full(lm.COUNT, math.nan) for meshes in seen])
-        session, nothing = mien.Session(tracker=system), np.full(TRACKER_POINTS[system], math.nan)
-        seen = (session.update(picture, t).faces for t, picture in frames)
-        return np.array([points_of(faces[0]) if faces else nothing for faces in seen])
+        return peer_points(frames, self.mediapipe_python, self.data) if system == PEER else our_points(frames, system)
 
     def reference(self, video):
-        path = DEFAULT_CACHE / "mediapipe" / f"{video.name}.npz"
-        return kept(path, lambda: {"points": self.follow(PEER, pictures(video))})["points"]
+        return reference(video, self.mediapipe_python, self.data)
 
     def whole(self, system, video):
-        return self.reference(video) if system == PEER else self.follow(system, pictures(video))
+        return self.reference(video) if system == PEER else our_points(timed(video), system)
 
     def accuracy(self, system, patterns):
         figures, each = {}, []
@@ -133,23 +110,22 @@ class Bench:
 
     @functools.cached_property
     def _rests(self):
-        firsts = (next(pictures(self.data / "video" / video))[1] for video in steadiness.VIDEOS)
+        firsts = (next(timed(self.data / "video" / video, colour=True))[1] for video in steadiness.VIDEOS)
         shifts = np.zeros(steadiness.SETTLING + steadiness.MEASURED)
         return [list(steadiness.frames(filling(first, 640, 480), shifts)) for first in firsts]
 
     def jitter(self, system):
         steps = []
         for frames in self._rests:
-            points = as_26(self.follow(system, zip(itertools.count(0, FRAME_SECONDS), frames)))
-            rest = points[steadiness.SETTLING :, :SHARED_POINTS]
+            rest = shared(self.follow(system, zip(itertools.count(0, FRAME_SECONDS), frames)))[steadiness.SETTLING :]
             eyes = np.nanmean(abs(rest[:, CORNERS[2]] - rest[:, CORNERS[0]]))
             steps.append(100 * np.nanmean(abs(np.diff(rest, axis=0))) / eyes)
         return {"step between frames at rest, %": np.mean(steps)}
 
     def occlusion(self, system):
-        scenes, rows = iter(datasets.scenes(folder(self.data, "scenes"), held_out=True)), []
+        scenes, rows = iter(held_out_scenes(self.data)), []
         for video in (self.data / "video" / name for name in steadiness.VIDEOS):
-            clip = list(itertools.takewhile(lambda frame: frame[0] < CLIP_SECONDS, pictures(video)))
+            clip = list(itertools.takewhile(lambda frame: frame[0] < CLIP_SECONDS, timed(video, colour=True)))
             truth = self.reference(video)[: len(clip)]
             for boxes in thirds(truth):
                 rows.append(self._covered(system, clip, truth, boxes, datasets.read(next(scenes), colour=True)))
@@ -164,7 +140,7 @@ class Bench:
             for (t, picture), box, hidden in zip(clip, boxes.T, during, strict=True)
         )
         points = self.follow(system, frames)
-        error, true = errors(points, truth)[during], as_26(truth)[during, :SHARED_POINTS]
+        error, true = errors(points, truth)[during], shared(truth)[during]
         left, top, right, bottom = boxes[:, during, None]
         outside = np.max([left - true.real, true.real - right, top - true.imag, true.imag - bottom], axis=0)
         back = np.append(times[after][is_tracked(points, truth)[after]], CLIP_SECONDS)[0]
@@ -175,9 +151,9 @@ class Bench:
             1000 * (back - times[after][0]),
         )
 
-    def cost(self, system, turns):
-        frames = jpeg_frames(self.data / "video" / "webcam.mp4", 640, 480, turns * TURN_FRAMES)
-        with self.peer() as peer:
+    def cost(self, system):
+        frames = jpeg_frames(self.data / "video" / "webcam.mp4", 640, 480, TURNS * TURN_FRAMES)
+        with MediaPipe(self.mediapipe_python, self.data / "peers", "video") as peer:
             timers = [peer_timer(peer)] if system == PEER else [our_timer(tracker=system), peer_timer(peer)]
             times = milliseconds_per_frame(frames, timers)
         task = self.data / "peers" / "face_landmarker.task"
@@ -194,13 +170,11 @@ def show_columns(columns):
     show(["figure", *columns], [[figure, *(column[figure] for column in columns.values())] for figure in figures])
 
 
-@app.command()
-def table(mediapipe_python: Python, data: Path = DATA, only: list[str] | None = None, turns: int = 16):
-    """Each tracker and MediaPipe, or `only` some of them."""
-    bench, columns = Bench(mediapipe_python, data), {}
-    for system in only or [*TRACKER_POINTS, PEER]:
+def side_by_side(bench):
+    columns = {}
+    for system in [*TRACKER_POINTS, PEER]:
         columns[system] = bench.accuracy(system, ["webcam.*", "conversation.*", "speaker-*"]) | bench.jitter(system)
-        columns[system] |= bench.occlusion(system) | bench.letting_go(system) | bench.cost(system, turns)
+        columns[system] |= bench.occlusion(system) | bench.letting_go(system) | bench.cost(system)
     show_columns(columns)
 
 
@@ -212,10 +186,9 @@ def weighing(cues):
         yield
 
 
-@app.command()
-def cues(mediapipe_python: Python, data: Path = DATA):
+def cues(bench):
     """The particle filters with each cue left out of the weights."""
-    bench, columns = Bench(mediapipe_python, data), {}
+    columns = {}
     for name, weighed in {"all": Cue.ALL, **{f"no {cue.name.lower()}": ~cue for cue in Cue}}.items():
         with weighing(weighed):
             columns[name] = bench.accuracy("particles", ["webcam.*", "speaker-*"])
@@ -223,6 +196,12 @@ def cues(mediapipe_python: Python, data: Path = DATA):
     show_columns(columns)
 
 
-if __name__ == "__main__":
+def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DATA) -> None:
     cv2.setNumThreads(1)
-    app()
+    bench = Bench(mediapipe_python, data)
+    side_by_side(bench)
+    cues(bench)
+
+
+if __name__ == "__main__":
+    typer.run(main)
