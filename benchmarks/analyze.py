@@ -1,4 +1,4 @@
-"""CPU seconds of `mien analyze` and of a MediaPipe loop, each a whole process; memory at ten times the length."""
+"""CPU seconds of `mien analyze` and of a MediaPipe loop, each a whole process, on real videos."""
 
 import os
 import statistics
@@ -8,13 +8,11 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-import av
 import rich
 import typer
 from rich.table import Table
 
 VIDEOS = ["conversation.mp4", "webcam.mp4", "expressions.mp4"]
-LONGER = 10
 # Linux starts a child's peak memory at its parent's, so a bare interpreter stands between us and it.
 METER = """
 import resource, subprocess, sys
@@ -36,27 +34,11 @@ def usage(command, scratch):
     return tuple(map(float, done.stdout.split()))
 
 
-def repeated(video, copy):
-    """The same packets, `LONGER` times over."""
-    with av.open(video) as source, av.open(copy, "w") as output:
-        stream = source.streams.video[0]
-        twin = output.add_stream_from_template(stream)
-        for turn in range(LONGER):
-            source.seek(0)
-            for packet in source.demux(stream):
-                if packet.dts is not None:
-                    packet.pts, packet.dts = (stamp + turn * stream.duration for stamp in (packet.pts, packet.dts))
-                    packet.stream = twin
-                    output.mux(packet)
-    return copy
-
-
 def main(
     mediapipe_python: Annotated[Path, typer.Option()],
     data: Path = Path("../shared/data"),
     video: list[str] = VIDEOS,
     turns: int = 3,
-    memory: bool = True,
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -74,13 +56,6 @@ def main(
                 name, f"{peer:.2f}", *(cell for own in seconds for cell in (f"{own:.2f}", f"{own / peer:.3f}"))
             )
         rich.print(table)
-        if memory:
-            short = data / "video/webcam.mp4"
-            table = Table("video", "--faces 1 with a report, s", "peak MiB")
-            for name, path in ((short.name, short), (f"{LONGER} times over", repeated(short, scratch / "long.mp4"))):
-                seconds, peak = usage([*commands[1], "--report", scratch / "out.html", path], scratch)
-                table.add_row(name, f"{seconds:.2f}", f"{peak:.0f}")
-            rich.print(table)
 
 
 if __name__ == "__main__":

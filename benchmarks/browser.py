@@ -43,7 +43,8 @@ RECORD = """async ([url, options, seconds]) => {
     const video = document.body.appendChild(document.createElement("video"));
     const face = await connect(url, { video, ...options });
     const log = [];
-    face.on("frame", ({ t }) => log.push({ t, delay: performance.now() - 1000 * t, bytes: bytes.get(t) }));
+    face.on("frame", ({ t, faces }) =>
+        log.push({ t, faces: faces.length, delay: performance.now() - 1000 * t, bytes: bytes.get(t) }));
     await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
     face.close();
     return log;

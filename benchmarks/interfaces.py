@@ -1,80 +1,55 @@
-"""Milliseconds through the library, REST and the WebSocket, beside the cost of decoding alone. Use an idle machine."""
+"""Every feature through every interface, with each tracker, beside decoding alone and MediaPipe. Use an idle machine.
+
+It prints the Markdown tables of docs/measurements.md. groups.py makes the inputs. Linux only.
+"""
 
 import contextlib
-import http.client
-import re
-import statistics
-import subprocess
-import sys
-import time
+import enum
+import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import cv2
-import numpy as np
-import rich
 import typer
-from rich.table import Table
-from websockets.sync.client import connect
 
-import mien
-from clips import FRAME_SECONDS, jpeg_frames
-from mien.wire import HEADER, MAGIC
+import interface_files
+import interface_frames
+from groups import Studio
+from service_bench import serving
 
-# Width, height and frames.
-SIZES = [(160, 120, 100), (640, 480, 100), (1920, 1080, 60), (3840, 2160, 20), (6000, 4000, 6)]
-
-
-@contextlib.contextmanager
-def server():
-    with subprocess.Popen(
-        [sys.executable, "-m", "mien", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield next(found[0] for line in process.stderr if (found := re.search(r"127\.0\.0\.1:\d+", line)))
-        finally:
-            process.terminate()
-            process.communicate()
+TABLES = {
+    "streams": interface_frames.streams,
+    "stills": interface_frames.stills,
+    "calls": interface_frames.calls,
+    "videos": interface_files.videos,
+    "growth": interface_files.growth,
+}
+Name = enum.StrEnum("Name", list(TABLES))
+EVERY_TABLE = list(Name)
 
 
-def median_milliseconds(call, frames):
-    spent = []
-    for index, frame in enumerate(frames):
-        started = time.perf_counter()
-        call(frame, index * FRAME_SECONDS)
-        spent.append(time.perf_counter() - started)
-    return f"{1000 * statistics.median(spent):.1f}"
-
-
-def row(address, frames):
-    http_connection = http.client.HTTPConnection(address)
-
-    def post(frame, _):
-        http_connection.request("POST", "/v1/analyze", frame)
-        assert b'"landmarks"' in http_connection.getresponse().read()
-
-    with connect(f"ws://{address}/v1/stream", proxy=None) as socket:
-
-        def send(frame, t):
-            socket.send(HEADER.pack(MAGIC, 0, t) + frame)
-            assert '"landmarks"' in socket.recv()
-
-        calls = [
-            lambda frame, _: cv2.imdecode(np.frombuffer(frame, np.uint8), cv2.IMREAD_GRAYSCALE),
-            mien.Session().update,
-            send,
-            lambda frame, _: mien.analyze(frame),
-            post,
-        ]
-        return [median_milliseconds(call, frames) for call in calls]
-
-
-def main(video: Path = Path("../shared/data/video/speaker-03.mp4")) -> None:
+def main(
+    mediapipe_python: Annotated[Path, typer.Option()],
+    table: list[Name] = EVERY_TABLE,
+    data: Path = Path("../shared/data"),
+) -> None:
     cv2.setNumThreads(1)
-    table = Table("JPEG", "grey decode", "Session.update", "WebSocket", "analyze", "POST /v1/analyze")
-    with server() as address:
-        for width, height, count in SIZES:
-            table.add_row(f"{width}x{height}", *row(address, jpeg_frames(video, width, height, count)))
-    rich.print(table)
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        server = stack.enter_context(serving.serving(scratch, "--max-fps=10000"))
+        bench = interface_frames.Bench(Studio(data), server, scratch, mediapipe_python, data / "peers")
+        for name in table:
+            print(f"\n{name}\n")
+            for number, row in enumerate(TABLES[name](bench)):
+                print("|", " | ".join(map(cell, row)), "|", flush=True)
+                if not number:
+                    print("|---" * len(row) + "|")
+
+
+def cell(value):
+    if isinstance(value, float):
+        return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f}"
+    return "" if value is None else str(value)
 
 
 if __name__ == "__main__":
