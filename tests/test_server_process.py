@@ -16,7 +16,19 @@ from websockets.exceptions import ConnectionClosed
 
 from media import encoded, noise, write_video
 from mien import artifacts
-from serving import PATIENCE, SERVE, ask, closing_code, program, receive, serving, until, upload_begun
+from serving import (
+    PATIENCE,
+    SERVE,
+    ask,
+    assert_problem,
+    assert_refused,
+    closing_code,
+    program,
+    receive,
+    serving,
+    until,
+    upload_begun,
+)
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +54,17 @@ def test_a_port_in_use_is_named_and_ctrl_c_stops_the_server_with_status_0(tmp_pa
         assert str(server.port) in ended.stderr and "in use" in ended.stderr and "Traceback" not in ended.stderr
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(PATIENCE) == 0
+
+
+def test_a_fault_in_the_service_is_logged_and_named_to_the_client_and_the_others_go_on(tmp_path, jpeg):
+    (tmp_path / "numba.py").write_text("raise RuntimeError('a broken install')")
+    with serving(tmp_path, PYTHONPATH=str(tmp_path)) as server:
+        with server.stream("tracker=tree") as stream:
+            assert_refused(stream, "internal_error", 1011)
+        assert_problem(server.request(content=jpeg, params={"tracker": "tree"}), 500, "internal_error")
+        assert server.request(content=jpeg).json()["faces"]
+        assert sum("a broken install" in line.get("exception", "") for line in server.lines()) == 2
+        server.log.write_text("")  # `serving` allows no traceback.
 
 
 def test_threads_and_memory_do_not_grow_with_frames_streams_and_sessions(tmp_path, jpeg, portrait, monkeypatch):

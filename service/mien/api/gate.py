@@ -41,8 +41,7 @@ class Gate:
         except asyncio.CancelledError:  # How uvicorn ends a request that outlasts a shutdown's grace.
             response = _refusal(scope, MienError("shutting_down", "the service is stopping; try again"))
         except Exception:
-            logs.log_fault()
-            response = _refusal(scope, MienError("internal_error", "a fault in the service; its log has the cause"))
+            response = _refusal(scope, logs.log_fault())
         if not begun:
             await response(scope, receive, counted)
         return None

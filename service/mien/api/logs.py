@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from mien.errors import MienError
+
 _LOGGER = logging.getLogger("mien.api")
 
 
@@ -17,8 +19,10 @@ def log(message: str, **fields: object) -> None:
     _LOGGER.info(message, extra={"fields": fields})
 
 
-def log_fault() -> None:
+def log_fault() -> MienError:
+    """Gives what the client is told of the exception that is being handled."""
     _LOGGER.exception("unexpected fault")
+    return MienError("internal_error", "a fault in the service; its log has the cause")
 
 
 def silence_decoders() -> None:

@@ -157,9 +157,17 @@ async def serve_stream(socket: WebSocket, worker: Worker) -> None:
             async with _admitted(socket, worker):
                 await (await _opened(socket, worker)).run()
         except MienError as error:
-            logs.log("stream closed", code=error.code)
-            await socket.send_text(refusal(error))
-            await socket.close(_closing_code(error), error.code)
+            await _close(socket, error)
+        except WebSocketDisconnect:
+            pass
+        except Exception:
+            await _close(socket, logs.log_fault())
+
+
+async def _close(socket: WebSocket, error: MienError) -> None:
+    logs.log("stream closed", code=error.code)
+    await socket.send_text(refusal(error))
+    await socket.close(_closing_code(error), error.code)
 
 
 async def _opened(socket: WebSocket, worker: Worker) -> Stream:
@@ -200,5 +208,7 @@ async def _token_message(socket: WebSocket, patience: float) -> str:
 def _closing_code(error: MienError) -> int:
     if error.code == "idle_timeout":
         return status.WS_1000_NORMAL_CLOSURE
+    if error.code == "internal_error":
+        return status.WS_1011_INTERNAL_ERROR
     later = problems.status_of(error) == HTTPStatus.SERVICE_UNAVAILABLE
     return status.WS_1013_TRY_AGAIN_LATER if later else status.WS_1008_POLICY_VIOLATION
