@@ -13,7 +13,6 @@ import numpy as np
 from clips import jpeg
 from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE
-from mien.evaluation.ibug import labelled_pictures
 from mien.geometry.crop import Crop
 
 FPS = 30
@@ -37,7 +36,7 @@ class Studio:
         scenes = datasets.folder(data / "train", "scenes", DEFAULT_CACHE / "data")
         self._scenes = datasets.scenes(scenes, held_out=True)
         self._portraits = list(
-            labelled_pictures(datasets.folder(data / "eval", "300w", DEFAULT_CACHE / "data") / "lfpw")
+            datasets.labelled_pictures(datasets.folder(data / "eval", "300w", DEFAULT_CACHE / "data") / "lfpw")
         )
 
     def pictures(self, group, count, take=0):
