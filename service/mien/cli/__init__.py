@@ -22,6 +22,17 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _check_opencv() -> None:
+    """OpenCV's packages all install into the one folder cv2, so a later install can undo our requirement."""
+    import cv2
+
+    if int(cv2.__version__.partition(".")[0]) < 5:
+        sys.exit(
+            f"mien: needs OpenCV 5, but another package has put {cv2.__version__} in its place; "
+            'run pip install --force-reinstall --no-deps "opencv-python-headless>=5"'
+        )
+
+
 def _before_any_command(
     context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
@@ -35,7 +46,7 @@ def _before_any_command(
         context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
 
 
-def _app(first_argument: str | None) -> typer.Typer:
+def _app(first_argument: str) -> typer.Typer:
     """Only the command that is asked for is imported: the others would slow its start."""
     app = typer.Typer(
         help="Landmarks, action units, nods and shakes, and affective state from camera frames.",
@@ -44,8 +55,9 @@ def _app(first_argument: str | None) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name in _COMMANDS:
-        if first_argument == name or first_argument not in (*_COMMANDS, "--version"):
+    if first_argument != "--version":
+        _check_opencv()
+        for name in [first_argument] if first_argument in _COMMANDS else _COMMANDS:
             app.command()(getattr(importlib.import_module(f"mien.cli.{name}"), name))
     return app
 
@@ -55,7 +67,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What is imported lives as long as the process. Collecting among it, now and at exit, would only cost time.
     gc.disable()
-    app = _app(next(iter(sys.argv[1:]), None))
+    app = _app(next(iter(sys.argv[1:]), ""))
     gc.freeze()
     gc.enable()
     logging.basicConfig(format="%(message)s")
