@@ -31,3 +31,9 @@ def test_a_command_that_needs_numba_names_the_extra(tmp_path):
     assert ended.returncode == 1
     assert "`classic` extra" in ended.stderr
     assert "Traceback" not in ended.stderr
+
+
+def test_an_older_opencv_in_the_place_of_ours_is_named():
+    ended = mien("analyze", "clip.mp4", before="import cv2; cv2.__version__ = '4.11.0'")
+    assert ended.returncode == 1
+    assert ended.stderr.startswith("mien: needs OpenCV 5, but another package has put 4.11.0 in its place")
