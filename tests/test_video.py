@@ -35,6 +35,12 @@ def test_a_rotation_tag_is_applied_once(portrait, tmp_path, quarters, flipped):
     assert cv2.absdiff(frame.grey(), cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY)).mean() < 4
 
 
+def test_a_title_that_is_not_utf_8_does_not_keep_a_video_from_opening(tmp_path):
+    path = write_video(tmp_path / "old.mkv", noise(3), prepare=lambda stream: stream.metadata.update(title="cafe au"))
+    path.write_bytes(path.read_bytes().replace(b"cafe au", "café au".encode("latin-1")))
+    assert len(times(path)) == 3
+
+
 def test_wide_pixels_are_made_square(tmp_path):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)

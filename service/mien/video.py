@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import cv2
@@ -25,6 +25,8 @@ _FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe
 # A HEIF picture has MP4's form. Read as a video, it would give one of its tiles.
 _HEIF_BRANDS = ("heic", "heix", "mif1")
 _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # by their numbers in H.273. The scaler refuses the others.
+# PyAV 18, the last for Python 3.11, raises on a tag that is not UTF-8. Later ones do not, and refuse this argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
@@ -69,10 +71,11 @@ def read_video(
     too_long = MienError("video_too_long", f"{name} is longer than {max_seconds:g} s")
     with _opened(source, name) as container:
         stream = _video_stream(container, name)
+        codec = stream.codec_context
         # They share the slices of one frame. With a frame each, PyAV would drop errors, and the frames behind them.
-        stream.codec_context.thread_count = threads
-        if stream.width and stream.height:  # Some containers tell the size only with the first frame.
-            _check_size(stream.width, stream.height, max_pixels, name)
+        codec.thread_count = threads
+        if codec.width and codec.height:  # Some containers tell the size only with the first frame.
+            _check_size(codec.width, codec.height, max_pixels, name)
         start, end = _stated_span(container, stream)
         if end - start > max_seconds:
             raise too_long
@@ -92,16 +95,17 @@ def _opened(source: Path | str | BinaryIO, name: str) -> InputContainer:
     # An open file needs no protocol, so nothing in it can lead FFmpeg to another file or an address.
     file, protocols = (f"file:{source}", "file") if isinstance(source, os.PathLike | str) else (source, "none")
     try:
-        return av.open(
+        container: InputContainer = av.open(
             file,
             "r",
             container_options={"format_whitelist": _FORMATS, "protocol_whitelist": protocols},
-            metadata_errors="replace",
+            **_ANY_TAGS,
         )
     except OSError as error:
         raise MienError("bad_video", f"cannot open {name}: {error.strerror}") from None
     except av.FFmpegError:
         raise MienError("bad_video", f"{name} is not a video, or its index is missing") from None
+    return container
 
 
 def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -157,7 +161,7 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
                 reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index == stream.index:
+            if packet.stream is stream:
                 try:
                     yield from stream.decode(packet)
                 except av.FFmpegError:  # Some decoders report a bad packet as "not permitted".
