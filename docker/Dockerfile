@@ -9,7 +9,7 @@ FROM python AS build
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 # For a package mirror.
 ARG PIP_INDEX_URL PIP_CERT
-# With --build-arg EXTRAS= the image has only the default tracker, and is a quarter smaller.
+# With --build-arg EXTRAS= the image has no numba, and so only the default tracker.
 ARG EXTRAS=classic
 COPY pyproject.toml requirements.lock README.md LICENSE /source/
 COPY service /source/service
