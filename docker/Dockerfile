@@ -16,7 +16,7 @@ COPY service /source/service
 COPY models /source/models
 RUN python3 -m venv --without-pip /opt/mien \
     && python3 -m pip --python /opt/mien/bin/python install --no-cache-dir -c /source/requirements.lock \
-        "/source[$EXTRAS]"
+        "/source${EXTRAS:+[$EXTRAS]}"
 # What nothing loads: the libraries' tests, and ONNX Runtime's tools and its second copy, for C programs.
 RUN cd /opt/mien/lib/python3*/site-packages \
     && find . -type d -name tests -prune -exec rm -r {} + \
