@@ -187,6 +187,20 @@ def test_an_interrupted_run_keeps_finished_files_and_the_same_command_completes_
     assert record_of("out/b.csv")["complete"] and pd.read_csv("out/b.csv").frame.tolist() == list(range(1, 1201))
 
 
+def test_a_run_that_ends_while_it_writes_a_record_can_be_resumed(analyze, still, monkeypatch):
+    def fill_the_disk_at_the_end(path, text, encoding):
+        complete = '"complete": true' in text
+        path.write_bytes(text.encode(encoding)[: 50 if complete else None])
+        if complete:
+            raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_text", fill_the_disk_at_the_end)
+        assert not analyze(".", "--out-dir=out")[0]
+    assert analyze(".", "--out-dir=out") == (True, [], "")
+    assert record_of("out/still.csv")["complete"] and files_in("out").keys() == {"still.csv", "still.csv.json"}
+
+
 def test_a_shared_output_that_is_cut_short_keeps_the_files_that_finished_out_of_turn(tmp_path):
     method, output = Method.of({}, None, False, None), tmp_path / "out.csv"
     sources = [write_video(tmp_path / name, noise(2)) for name in ("a.mp4", "b.mp4", "c.mp4")]

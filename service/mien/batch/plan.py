@@ -139,8 +139,9 @@ def _is_of(made_from: record.Input, source: Path) -> bool:
 
 
 def _check_free(output: Path, inputs: set[tuple[int, int]], overwrite: bool) -> None:
-    # A record whose output is gone holds nothing of worth.
-    for path, replace in ((output, overwrite), (record.path_for(output), overwrite or bool(record.read(output)))):
+    # A record whose output is gone holds nothing of worth, and nor does the draft that a killed run left.
+    stale = overwrite or bool(record.read(output))
+    for path, replace in ((output, overwrite), (record.path_for(output), stale), (record.draft_for(output), True)):
         try:
             _check_writable(path, inputs, replace)
         except OSError as error:

@@ -11,7 +11,7 @@ from mien.baselines import Baseline
 from mien.recording import Method, Span
 from mien.version import VERSION
 
-_SUFFIX = ".json"
+_SUFFIX, _DRAFT_SUFFIX = ".json", ".mien"
 
 
 class _Document(BaseModel):
@@ -85,9 +85,16 @@ def path_for(output: Path) -> Path:
     return output.with_name(output.name + _SUFFIX)
 
 
+def draft_for(output: Path) -> Path:
+    return output.with_name(output.name + _DRAFT_SUFFIX)
+
+
 def write(output: Path, made_with: Provenance, inputs: list[Input], *, complete: bool) -> None:
     record = Record(format="mien-record", format_version=1, complete=complete, made_with=made_with, inputs=inputs)
-    path_for(output).write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
+    # In one step: beside half a record, the next run would not know the output as its own.
+    draft = draft_for(output)
+    draft.write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
+    draft.replace(path_for(output))
 
 
 def read(output: Path) -> Record | None:
@@ -100,4 +107,4 @@ def read(output: Path) -> Record | None:
 
 def is_ours(path: Path) -> bool:
     """Whether this is an output of an earlier run, or its record."""
-    return read(path.with_suffix("") if path.suffix == _SUFFIX else path) is not None
+    return read(path.with_suffix("") if path.suffix in (_SUFFIX, _DRAFT_SUFFIX) else path) is not None
