@@ -79,6 +79,10 @@ def test_a_neutral_range_outweighs_the_rest_of_the_track(scripted):
     assert (results[0].faces[0].baseline, results[-1].faces[0].baseline) == ("calibrated", "learnt")
 
 
+def test_a_neutral_range_may_come_from_a_table_of_numpy_numbers(scripted):
+    assert next(scripted((2, {0: {}}), neutral=(np.int64(0), np.float32(1.5)))).faces[0].baseline == "calibrated"
+
+
 def test_a_neutral_range_without_a_face_is_an_error(scripted):
     with pytest.raises(mien.MienError, match=r"neutral range, 5 to 6 s; the frames run from 0 to 1\.9 s"):
         next(scripted((2, {0: {}}), neutral=(5, 6)))

@@ -7,6 +7,7 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -58,9 +59,9 @@ class Method:
         return cls(options, None if neutral is None else _pictured(neutral, options, models), same_person)
 
 
-def _span(given: Iterable[float]) -> Span:
+def _span(given: Iterable[object]) -> Span:
     match [*given]:
-        case [int() | float() as start, int() | float() as end] if -math.inf < start < end < math.inf:
+        case [Real() as start, Real() as end] if -math.inf < float(start) < float(end) < math.inf:
             return Span(float(start), float(end))
     raise MienError("bad_option", "neutral: a time range is two numbers of seconds, the earlier first")
 
