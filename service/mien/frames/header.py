@@ -1,7 +1,8 @@
 """Checks an encoded image before any of it is decoded: 8 kB of PNG can hold 192 MB of pixels.
 
 OpenCV cannot read a size alone. Pillow can, but it parses all the metadata on the way, which can take seconds, and it
-refuses sound pictures by limits that belong to the host program.
+refuses sound pictures by limits that belong to the host program. Nor can it take over the decoding: it is slower, and
+cuts 16-bit colour to its high byte, which leaves a 10-bit picture black.
 """
 
 import re

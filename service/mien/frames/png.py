@@ -11,7 +11,7 @@ START = b"\x89PNG\r\n\x1a\n"
 _NEEDED = frozenset((b"IHDR", b"PLTE", b"IDAT", b"IEND", b"eXIf"))
 _MOST_CHUNKS = 100_000  # Encoders put 8 kB in each, or at the least a row.
 _FRAMING = 12  # bytes: a chunk's length, name and checksum
-# Checking unpacks the pixels twice, and a file this small cannot unpack to much more than the largest picture does.
+# What is checked is unpacked twice. So the end is not: it cannot unpack to much more than the largest picture does.
 _UNCHECKED_BYTES = 2**20
 _SLICE = 2**13
 
@@ -24,8 +24,7 @@ def size(encoded: bytes) -> tuple[int, int]:
 def bare(encoded: bytes) -> bytes:
     """The same pixels and orientation. Of an animation, the picture that stands for it."""
     kept = [(name, chunk) for name, chunk in _chunks(encoded) if name in _NEEDED]
-    if len(encoded) > _UNCHECKED_BYTES:
-        _check_surplus(b"".join(chunk[8:-4] for name, chunk in kept if name == b"IDAT"), *size(encoded))
+    _check_surplus(b"".join(chunk[8:-4] for name, chunk in kept if name == b"IDAT"), *size(encoded))
     return b"".join([START, *(chunk for _, chunk in kept)])
 
 
@@ -43,7 +42,7 @@ def _chunks(encoded: bytes) -> Iterator[tuple[bytes, memoryview]]:
 def _check_surplus(packed: bytes, width: int, height: int) -> None:
     room, stream = 8 * (width + 1) * height, zlib.decompressobj()  # for the deepest pixels, and each row's filter
     with contextlib.suppress(zlib.error):  # The decoder stops there too.
-        for start in range(0, len(packed), _SLICE):
+        for start in range(0, len(packed) - _UNCHECKED_BYTES, _SLICE):
             if (room := room - len(stream.decompress(packed[start : start + _SLICE]))) < 0:
                 raise MienError("bad_image", f"the PNG holds more than its {width}x{height} pixels")
             if stream.eof:
