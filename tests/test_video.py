@@ -41,6 +41,18 @@ def test_a_title_that_is_not_utf_8_does_not_keep_a_video_from_opening(tmp_path):
     assert len(times(path)) == 3
 
 
+@pytest.mark.parametrize("bits", [10, 16])
+def test_infrared_in_16_bit_grey_keeps_the_bits_that_are_in_use(portrait, tmp_path, bits):
+    grey = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY)
+    with av.open(tmp_path / "infrared.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25, width=640, height=480, pix_fmt="gray16le")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(grey.astype(np.uint16) << (bits - 8), "gray16le")))
+        container.mux(stream.encode())
+    (frame,) = read_video(tmp_path / "infrared.mkv")
+    assert np.array_equal(frame.grey(), grey)
+    assert cv2.absdiff(frame.colour(), cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)).max() <= 1
+
+
 def test_wide_pixels_are_made_square(tmp_path):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
@@ -169,6 +181,11 @@ def test_a_phones_heif_photo_is_not_taken_for_a_video(tmp_path):
 
 def test_a_missing_file_is_named(tmp_path):
     assert refusal(tmp_path / "nowhere.mp4") == "bad_video"
+
+
+def test_a_cameras_number_is_refused_with_what_to_do_instead():
+    with pytest.raises(mien.MienError, match="Session"):
+        mien.analyze_video(0)
 
 
 def test_a_video_without_frames_is_refused(tmp_path):

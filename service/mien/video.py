@@ -16,6 +16,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.arrays import Pixels
 from mien.errors import MienError
+from mien.frames.frame import eight_bits
 from mien.frames.header import MAX_PIXELS, check_size
 from mien.results import FrameResult
 from mien.session import ModelSource, Session
@@ -27,6 +28,7 @@ _HEIF_BRANDS = ("heic", "heix", "mif1")
 _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # by their numbers in H.273. The scaler refuses the others.
 # PyAV 18, the last for Python 3.11, raises on a tag that is not UTF-8. Later ones do not, and refuse this argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_DEEP = {"gray": "gray16le", "bgr24": "bgr48le"}
 _MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
@@ -55,12 +57,14 @@ class VideoFrame:
         return self._pixels("bgr24")
 
     def _pixels(self, layout: str) -> Pixels:
+        if self._frame.format.name.startswith("gray16"):  # An infrared camera may use only the low bits.
+            layout = _DEEP[layout]
         # Another matrix only tints the colours.
         matrix = None if self._frame.colorspace in _CONVERTIBLE_MATRICES else Colorspace.ITU709
         converted = self._reformatter.reformat(
             self._frame, self._width, format=layout, src_colorspace=matrix, dst_colorspace=matrix, threads=1
         )
-        return _upright(np.asarray(converted.to_ndarray(), np.uint8), self._frame)
+        return _upright(eight_bits(converted.to_ndarray()), self._frame)
 
 
 def read_video(
@@ -188,5 +192,7 @@ def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
 
 def analyze_video(path: Path | str, *, models: ModelSource = None, **options: object) -> Iterator[FrameResult]:
     """A result for each frame. Unless `faces` says otherwise, every face is followed."""
+    if isinstance(path, int):  # as OpenCV names a camera
+        raise MienError("bad_video", f"a video is a file, not the camera {path}; give a camera's frames to a Session")
     session = Session(models=models, **{"faces": "all"} | options)
     return (session.update(frame.grey(), frame.t) for frame in read_video(path))

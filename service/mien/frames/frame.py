@@ -65,7 +65,7 @@ def _decoded(encoded: bytes, flags: int) -> Pixels:
         pixels = None
     if pixels is None:
         raise damaged()
-    return _eight_bits(pixels)
+    return eight_bits(pixels)
 
 
 def _reduction(header: Header, shrinkage: float) -> int:
@@ -84,12 +84,12 @@ def _grey(array: NDArray[Any]) -> Pixels:
             "bad_image", f"an array is grey, BGR or BGRA, with channels last; this one's shape is {array.shape}"
         )
     check_size(array.shape[1], array.shape[0])
-    array = _eight_bits(array)
+    array = eight_bits(array)
     grey = cv2.cvtColor(array, _TO_GREY[channels]) if channels > 1 else array.reshape(array.shape[:2])
     return np.ascontiguousarray(grey)
 
 
-def _eight_bits(array: NDArray[Any]) -> Pixels:
+def eight_bits(array: NDArray[Any]) -> Pixels:
     if array.dtype == np.uint8:
         return array
     if array.dtype.type is not np.uint16:  # in either byte order
