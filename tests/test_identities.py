@@ -171,3 +171,11 @@ def test_a_small_face_that_comes_back_elsewhere_in_an_hd_frame_is_found_within_2
     for place in (1700 + 900j, 1000 + 200j, 200 + 900j):
         frames = [with_head(room, 300 + 300j, 70)] * 3 + [room] * 4 + [with_head(room, place, 70)] * 7
         assert ids(play(mien.Session(), frames))[-1] == [1]
+
+
+def test_a_gesture_that_outlasts_a_change_of_resolution_is_sent_once():
+    frames = [frame.grey() for frame in read_video(Path(__file__).parents[1] / "examples" / "demo.mp4")][:170]
+    frames = [
+        cv2.resize(frame, None, fx=1.5, fy=1.5) if index // 25 % 2 else frame for index, frame in enumerate(frames)
+    ]
+    assert [event.type for event in events(play(mien.Session(), frames), "nod", "shake")] == ["nod", "shake"]

@@ -72,6 +72,13 @@ def test_a_newcomer_to_a_calm_scene_is_found_at_once(sitting, calm_frames, size,
     assert ids(results)[-1] == [0, 1]
 
 
+@pytest.mark.parametrize("calm_frames", [60, 64, 68])
+def test_so_is_one_in_front_of_the_sitters_body(calm_frames):
+    sitting = with_head(backdrop(), 320 + 130j, 130)
+    results = play(mien.Session(faces="all"), [sitting] * calm_frames + [with_head(sitting, 320 + 370j, 110)] * 4)
+    assert ids(results)[-1] == [0, 1]
+
+
 def test_a_newcomer_who_stirs_nothing_beside_the_sitter_is_found_too(sitting, monkeypatch):
     monkeypatch.setattr("mien.tracking.scene.stirs_beside", lambda *_: False)
     results = play(mien.Session(faces="all"), [sitting] * 60 + [with_head(sitting, DOOR, 130)] * 15)

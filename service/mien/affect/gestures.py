@@ -162,6 +162,11 @@ class Gestures:
     pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
     turned: complex = 0j  # sideways + i upwards, summed over the frames
 
+    def jump(self, pose: Pose) -> None:
+        """A cut, a lost face or a leap is never a stroke. A gesture that has been sent goes on, lest it come twice."""
+        self.pose = pose
+        self.nod, self.shake = (machine if machine.active else Machine() for machine in (self.nod, self.shake))
+
     def update(self, pose: Pose, t: float, strictness: float, face_moves: bool = False) -> tuple[bool, bool]:
         """Whether a nod and whether a shake is recognised in this frame."""
         step = complex((pose.yaw - self.pose.yaw) * math.cos(math.radians(pose.pitch)), pose.pitch - self.pose.pitch)

@@ -41,7 +41,7 @@ class Reader:
 
     def watch_head(self, pose: Pose, aus: Units, t: float, continuous: bool, events: list[Event]) -> None:
         if not continuous:
-            self.gestures = Gestures(pose=pose)  # A cut, a lost face or a jump is never a stroke.
+            self.gestures.jump(pose)
         nodded, shook = self.gestures.update(pose, t, self.strictness * self.coarseness, self.stir.update(aus, t))
         if nodded or shook:
             machine = self.gestures.nod if nodded else self.gestures.shake

@@ -14,8 +14,8 @@ _DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows 
 # Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
 OTHER_SCENE = 0.23  # A head that fills the frame and turns 20 degrees at once makes 0.2.
 _STEADY = 2  # grey levels for each cell
-_STIR = 6  # grey levels, in any one cell
-_SITTER = 0.8  # crop sides from the middle of a face: to each side, and upwards
+_STIR, _STIR_OF_A_BODY = 6, 20  # grey levels, in any one cell
+_SITTER = 0.8  # crop sides from the middle of a face: as far as its head can reach
 
 
 def layout(frame: Frame) -> Pixels:
@@ -45,18 +45,19 @@ def change(before: Pixels, after: Pixels) -> float:
 def change_under(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> float:
     """That of the median cell under `crop`."""
     x, y = _cells_from(crop, frame)
-    distance = np.maximum(abs(x), abs(y)[:, None])
+    distance = np.maximum(abs(x), abs(y))
     under = distance <= max(crop.size / 2, distance.min())
     return _median(_changes(before, after)[under])
 
 
 def stirs_beside(faces: Sequence[Crop], frame: Frame, before: Pixels, after: Pixels) -> bool:
-    """Whether a cell has changed that shows none of these heads, nor the body below one."""
-    stirred = cv2.absdiff(before, after) > _STIR
+    """Whether a cell has changed, other than as these heads and the bodies below them change it."""
+    change = cv2.absdiff(before, after)
+    stirred = change > _STIR
     for face in faces:
         x, y = _cells_from(face, frame)
-        across, up = (_SITTER * face.size + cell / 2 for cell in (frame.width / _COLUMNS, frame.height / _ROWS))
-        stirred &= (abs(x) > across) | (y < -up)[:, None]
+        across, down = (_SITTER * face.size + cell / 2 for cell in (frame.width / _COLUMNS, frame.height / _ROWS))
+        stirred &= (abs(x) > across) | (y < -down) | ((y > down) & (change > _STIR_OF_A_BODY))
     return bool(stirred.any())
 
 
@@ -64,5 +65,5 @@ def _cells_from(crop: Crop, frame: Frame) -> tuple[Floats, Floats]:
     """How far the middle of each column and of each row lies from that of `crop`."""
     return (
         (np.arange(_COLUMNS) + 0.5) * frame.width / _COLUMNS - crop.centre.real,
-        (np.arange(_ROWS) + 0.5) * frame.height / _ROWS - crop.centre.imag,
+        (np.arange(_ROWS)[:, None] + 0.5) * frame.height / _ROWS - crop.centre.imag,
     )
