@@ -22,11 +22,11 @@ import pytest
 import mien
 from browsing import Relay, site
 from media import write_video
-from mien.client import AsyncClient, Client, replies
+from mien.client import AsyncClient, Client, Stream, calls, replies
 from mien.client.exchange import Exchange
 from mien.results import FaceEvent, FrameResult, Summary
 from mien.video import read_video
-from serving import PATIENCE, program, serving
+from serving import PATIENCE, program, serving, until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TOKEN = "open-sesame"
@@ -189,6 +189,13 @@ def test_a_wrong_token_or_option_is_refused_at_the_start(server, client_for, cli
         pass
     with refused("bad_rules"), getattr(client, way)(rules=["bored"]):
         pass
+
+
+def test_a_refusal_is_named_even_if_the_stream_is_closed_before_its_first_use(server):
+    with server.stream(additional_headers={"authorization": "Bearer guess"}) as closed:
+        until(lambda: closed.socket.fileno() < 0)
+        with refused("unauthorized"):
+            Stream(closed, calls.Service(server.url, None, PATIENCE)).flush()
 
 
 def test_results_of_frames_sent_ahead_outlast_a_command(client, portrait):

@@ -119,7 +119,8 @@ class Stream:
 
     def __init__(self, socket: ClientConnection, service: calls.Service) -> None:
         self._socket, self._service, self._exchange = socket, service, Exchange()
-        socket.socket.settimeout(service.timeout)  # `send` has no timeout of its own. The idle reader is not affected.
+        with contextlib.suppress(OSError):  # A refused stream may be closed already, and `_wait` finds out why.
+            socket.socket.settimeout(service.timeout)  # `send` has none of its own. The idle reader is not affected.
 
     def update(self, image: Image, t: float) -> FrameResult:
         """Sends a frame and waits for its result."""
