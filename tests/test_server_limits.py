@@ -1,7 +1,9 @@
 """Clients that send too much, too fast or too slowly, and a server that is full."""
 
 import contextlib
+import json
 import select
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -263,3 +265,28 @@ def test_a_stream_of_large_frames_is_not_read_far_ahead(tmp_path):
         for message in (*[b""] * 3, *[large] * 5):
             sender.submit(stream.send, message)
         assert [receive(stream)["code"] for _ in range(8)][3:] == ["bad_image"] * 5
+
+
+def test_little_is_written_ahead_of_a_reader_so_that_a_slow_one_is_seen_to_read(impatient):
+    """The system tells of room only when a third of its buffer is free, and that must come within the time-out."""
+    with impatient.stream() as stream:
+        reply = json.dumps(ask(stream, "?"))
+    before = impatient.metric("mien_errors_total", code="bad_message")
+    with impatient.socket() as client, pytest.raises(ConnectionError):
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65_536)
+        begin(client, HANDSHAKE)
+        while True:
+            client.sendall(ENDLESS["messages, unread"][1] * 1000)
+    assert 0 < (impatient.metric("mien_errors_total", code="bad_message") - before) * len(reply) < 2**20
+
+
+def test_times_in_milliseconds_are_pointed_out_in_the_log_once_for_each_session(impatient, jpeg):
+    def hints_after(step):
+        before, session = impatient.log.read_text().count("milliseconds"), impatient.session()
+        with impatient.stream() as stream:
+            for index in range(5):
+                assert ask(stream, framed(jpeg, index, 5000 + index * step))["faces"]
+                assert impatient.frame(session, jpeg, 5000 + index * step).json()["faces"]
+        return impatient.log.read_text().count("milliseconds") - before
+
+    assert (hints_after(0.033), hints_after(33)) == (0, 2)

@@ -1,5 +1,6 @@
 """The server as a process: how it starts, what it holds and touches, and how it stops."""
 
+import contextlib
 import json
 import re
 import select
@@ -23,6 +24,7 @@ from serving import (
     assert_problem,
     assert_refused,
     closing_code,
+    listens,
     program,
     receive,
     serving,
@@ -146,3 +148,17 @@ def test_sigterm_sends_close_frames_and_ends_cleanly_whatever_the_clients_do(tmp
         assert server.process.wait(PATIENCE) == 0
     until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family))
     assert list(scratch.iterdir()) == []
+
+
+def test_workers_close_their_streams_and_free_the_port_when_their_parent_is_killed(tmp_path, jpeg):
+    with serving(tmp_path, workers=2, TMPDIR=str(tmp_path)) as server, server.stream() as stream:
+        workers = server.workers()
+        ask(stream, jpeg)
+        server.process.kill()
+        try:
+            assert closing_code(stream) == 1012
+            until(lambda: not listens(server.port))
+        finally:
+            for worker in workers:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    worker.kill()

@@ -36,7 +36,7 @@ def _host_name(url: str) -> str:
 
 def _how_to_allow(origin: str) -> str:
     if origin == "null":
-        return "a page opened as a file has no origin; serve its folder, as `python -m http.server` does, and allow it"
+        return "a page opened as a file has no origin; serve its folder, with `python3 -m http.server`, and allow it"
     named = origin if re.fullmatch(r"[\w+.-]{1,20}://[\w.:\[\]-]{1,200}", origin, re.ASCII) else "ORIGIN"
     return f"this page's origin is not allowed; start the service with --allow-origin {named}"
 

@@ -1,10 +1,10 @@
-"""The stream's messages and their replies. No I/O."""
+"""The stream's messages and their replies. It touches no socket."""
 
 import dataclasses
 import time
 from typing import NamedTuple
 
-from mien.api import messages, metrics
+from mien.api import logs, messages, metrics
 from mien.api.lanes import expected_cost
 from mien.errors import MienError
 from mien.session import Session
@@ -35,7 +35,7 @@ def refusal(error: MienError, frame_id: int | None = None) -> str:
 class Conversation:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._unreported_drops = 0
+        self._unreported_drops, self._last_t = 0, 0.0
         self.frames = 0
         self.cost = expected_cost(session.options)
 
@@ -45,6 +45,8 @@ class Conversation:
             result = self._session.update(message.image, message.t)
         finally:
             self.cost = expected_cost(self._session.options, time.thread_time() - began_at)
+        logs.doubt_time(result, self._last_t)
+        self._last_t = result.t
         dropped, self._unreported_drops = self._unreported_drops + message.dropped, 0
         self.frames += 1
         metrics.STREAM_FRAMES.inc()

@@ -1,6 +1,7 @@
 """Runs the app under uvicorn, in one process or several."""
 
 import asyncio
+import multiprocessing
 import os
 import signal
 import socket
@@ -25,6 +26,8 @@ from mien.frames.header import MAX_BYTES
 
 _GRACE = 2  # seconds for requests to finish after SIGTERM
 _SOMEWHAT_MORE = 2**20
+# Left alone it grows to megabytes, and a client that reads a few results a second would seem to have stopped.
+_SEND_BUFFER = 2**17
 
 
 class _AppFactory:
@@ -51,6 +54,12 @@ class _Supervisor(Multiprocess):
         self._running = frozenset(process.pid for process in self.processes)
         for pid in before - self._running:
             multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+
+async def _stop_if_orphaned() -> None:
+    """A parent that is killed cannot stop its workers, and they would keep the port from its successor."""
+    if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+        signal.raise_signal(signal.SIGTERM)
 
 
 def serve(settings: Settings) -> None:
@@ -88,6 +97,7 @@ def _listening(config: uvicorn.Config) -> socket.socket:
         dualstack_ipv6=ipv6 and socket.has_dualstack_ipv6(),
     )
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it; only uvloop sets it.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
     host = f"[{config.host}]" if ipv6 else config.host
     logs.log(f"Mien is running on http://{host}:{listener.getsockname()[1]}")
     return listener
@@ -114,6 +124,8 @@ def _config(settings: Settings, database: str) -> uvicorn.Config:
         timeout_keep_alive=settings.client_timeout,  # type: ignore[arg-type]
         timeout_graceful_shutdown=_GRACE,
         timeout_worker_healthcheck=60,  # A worker cannot answer while it imports, which is slow on a busy machine.
+        callback_notify=_stop_if_orphaned,
+        timeout_notify=0,  # Once a second.
         log_config=logs.CONFIG,
         access_log=False,
         proxy_headers=False,  # Nothing here depends on the client's address.

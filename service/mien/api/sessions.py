@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mien import snapshots
-from mien.api import metrics
+from mien.api import logs, metrics
 from mien.api.access import digest, new_secret
 from mien.api.lanes import Lanes, expected_cost, pace
 from mien.api.settings import Settings
@@ -130,7 +130,9 @@ class StoredSessions:
 
     def _updated(self, record: Record, image: bytes, t: float) -> tuple[bytes, bytes, float]:
         began_at = time.thread_time()
-        reply = (session := self._restored(record)).update(image, t).to_json().encode()
+        result = (session := self._restored(record)).update(image, t)
+        logs.doubt_time(result, record.last_t)
+        reply = result.to_json().encode()
         return _stored(session), reply, expected_cost(session.options, time.thread_time() - began_at)
 
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
