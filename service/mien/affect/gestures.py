@@ -163,7 +163,7 @@ class Gestures:
     turned: complex = 0j  # sideways + i upwards, summed over the frames
 
     def jump(self, pose: Pose) -> None:
-        """A cut, a lost face or a leap is never a stroke. A gesture that has been sent goes on, lest it come twice."""
+        """A gap or a leap is never a stroke. A gesture that has been sent goes on, or it would be sent twice."""
         self.pose = pose
         self.nod, self.shake = (machine if machine.active else Machine() for machine in (self.nod, self.shake))
 

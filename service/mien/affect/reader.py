@@ -80,6 +80,6 @@ class Reader:
             if switch.on:
                 events.append(CueEvent("cue_end", self.face, cue.name, cue.side))
         previous = self.decision.label
-        self.switches, self.decision = [Switch() for _ in CUES], Decision()
+        self.gestures, self.switches, self.decision = Gestures(), [Switch() for _ in CUES], Decision()
         if previous != self.decision.label:
             events.append(StateEvent(self.face, self.decision.label, previous))
