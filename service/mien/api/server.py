@@ -19,7 +19,8 @@ from uvicorn.supervisors import Multiprocess
 from mien import artifacts
 from mien.api import logs, metrics
 from mien.api.app import create_app
-from mien.api.connections import HttpConnection, StreamConnection
+from mien.api.connections.http import HttpConnection
+from mien.api.connections.websocket import StreamConnection
 from mien.api.settings import Settings
 from mien.api.stores import EmbeddedStore, Store, ValkeyStore
 from mien.frames.header import MAX_BYTES

@@ -12,7 +12,7 @@ from fastapi import WebSocket, WebSocketDisconnect, status
 
 from mien.api import logs, messages, metrics, problems
 from mien.api.access import bearer
-from mien.api.connections import INBOX, USUAL_BYTES
+from mien.api.connections.websocket import INBOX, USUAL_BYTES
 from mien.api.lanes import expected_cost, pace
 from mien.api.protocol import Conversation, FrameMessage, read_frame, refusal
 from mien.api.worker import Worker

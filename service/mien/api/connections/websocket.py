@@ -1,17 +1,14 @@
-"""Uvicorn's protocols, with the bounds that they lack on what one connection may hold and for how long."""
+"""One WebSocket connection: bounds on what it holds, and a close that reaches the client."""
 
-import asyncio
-import sys
 from typing import Any
 
-from uvicorn import Config
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.protocols.utils import ClientDisconnected
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import CloseCode, Frame
 from websockets.protocol import State
 
 from mien.api import messages
+from mien.api.connections.deadlines import Deadline, Impatient
 from mien.api.protocol import refusal
 from mien.errors import MienError
 from mien.frames.header import MAX_BYTES
@@ -19,10 +16,8 @@ from mien.frames.header import MAX_BYTES
 INBOX = "inbox"  # a key of the scope's state, which the app sets for a stream that it has admitted
 USUAL_BYTES = 2**22  # that a stream may always hold
 
-_CONNECTIONS = 500 if sys.platform == "win32" else 2048  # per worker. Windows' `select` fails past 512 sockets.
-_HEAD_BYTES = 65_536
-_PIPELINED = 64  # requests that wait behind the one being answered
-_ALL_STRANGERS_BYTES = 2**26  # of a worker's streams that are not admitted yet; past it, each has a head's worth
+_FREE_BYTES = 2**16  # that a stream may hold before it is admitted, whatever the others do
+_ALL_STRANGERS_BYTES = 2**26  # of a worker's streams that are not admitted yet
 _ALL_STREAMS_BYTES = 4 * MAX_BYTES  # One stream holds at most three large messages, so alone it never gets here.
 _UNSENT_BYTES = 2**22  # The app stops at 64 kB, so only the pongs for a client that pings and never reads get here.
 _FRAGMENTS = 65_536  # of one message. Empty ones do not count towards its size.
@@ -30,120 +25,10 @@ _TOO_LONG = " " * (messages.LONGEST + 1)  # stands for any text that the app ref
 _FAREWELL = 1  # seconds for a client to answer the close frame at a shutdown
 
 
-class _Deadline:
-    """Drops the connection. Closing it would wait for ever for a client that does not read."""
-
-    def __init__(self, transport: asyncio.Transport, seconds: float) -> None:
-        self._transport, self._seconds = transport, seconds
-        self._timer: asyncio.TimerHandle | None = None
-
-    def start(self) -> None:
-        self._timer = self._timer or asyncio.get_running_loop().call_later(self._seconds, self._transport.abort)
-
-    def stop(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-
-
-class _Impatient(asyncio.Protocol):
-    """Drops a client that leaves its replies unread for `timeout_keep_alive`."""
-
-    config: Config
-
+class StreamConnection(Impatient, WebSocketsSansIOProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._for_reading = _Deadline(transport, self.config.timeout_keep_alive)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._for_reading.stop()
-        super().connection_lost(exc)
-
-    def pause_writing(self) -> None:
-        super().pause_writing()
-        self._for_reading.start()
-
-    def resume_writing(self) -> None:
-        super().resume_writing()
-        self._for_reading.stop()
-
-
-class HttpConnection(_Impatient, HttpToolsProtocol):
-    """`timeout_keep_alive` is also the time for a request's head to arrive."""
-
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._for_head = _Deadline(transport, self.timeout_keep_alive)
-        self._head_bytes = 0  # since the last head or piece of a body; the parser keeps them all, trailers too
-        self._running: RequestResponseCycle | None = None
-        self._unparsed_from: int | None = None
-        self._for_head.start()
-        if len(self.connections) > _CONNECTIONS:
-            transport.abort()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._for_head.stop()
-        self.cycle = self._running or self.cycle  # Uvicorn would tell only the last of several pipelined requests.
-        super().connection_lost(exc)
-
-    def data_received(self, data: bytes) -> None:
-        self._head_bytes += len(data)
-        super().data_received(data)
-        start, self._unparsed_from = self._unparsed_from, None
-        if start is not None and not self.transport.is_closing():
-            self.data_received(self._head_without_upgrade() + data[start:])
-        elif self._head_bytes > _HEAD_BYTES:
-            self.send_400_response("The request's head is too long.")
-
-    def _offers_another_protocol(self) -> bool:
-        """Java's client and `curl --http2` offer h2c. The parser then skips the body, so it gets the request again."""
-        return self.parser.should_upgrade() and self._get_upgrade() not in (None, b"websocket")
-
-    def _unsupported_upgrade_warning(self) -> None:
-        if self._offers_another_protocol() and (stop := sys.exception()):
-            self._unparsed_from = stop.args[0]
-
-    def _head_without_upgrade(self) -> bytes:
-        first = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
-        return b"\r\n".join([first, *(b"%s: %s" % field for field in self.headers if field[0] != b"upgrade"), b"\r\n"])
-
-    def on_message_complete(self) -> None:
-        if not self._offers_another_protocol():
-            super().on_message_complete()
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = 0
-        self._for_head.stop()
-        if self._offers_another_protocol():
-            return
-        if len(self.pipeline) < _PIPELINED:
-            super().on_headers_complete()
-        else:
-            self.transport.abort()
-
-    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._running = cycle
-        super()._start_asgi_task(cycle, app)
-
-    def on_body(self, body: bytes) -> None:
-        self._head_bytes = 0
-        super().on_body(body)
-
-    def on_response_complete(self) -> None:
-        if not self.pipeline:
-            self._for_head.start()
-        super().on_response_complete()
-
-    def handle_websocket_upgrade(self) -> None:
-        self._for_head.stop()
-        self._for_reading.stop()
-        super().handle_websocket_upgrade()
-
-
-class StreamConnection(_Impatient, WebSocketsSansIOProtocol):
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._for_closing = _Deadline(transport, self.config.timeout_keep_alive)
+        self._for_closing = Deadline(transport, self.config.timeout_keep_alive)
         self._queued_bytes = 0
         self._state: dict[str, Any] = {}  # the scope's, once there is one
 
@@ -181,7 +66,7 @@ class StreamConnection(_Impatient, WebSocketsSansIOProtocol):
 
     def _is_greedy_stranger(self) -> bool:
         """It has room for the frames that are sent right behind its token."""
-        if INBOX in self._state or (own := self._held_bytes()) <= _HEAD_BYTES:
+        if INBOX in self._state or (own := self._held_bytes()) <= _FREE_BYTES:
             return False
         return own > USUAL_BYTES or self._held_by_all(admitted=False) > _ALL_STRANGERS_BYTES
 

@@ -1,0 +1,1 @@
+"""Uvicorn's protocols, with the bounds that they lack on what one connection may hold and for how long."""
