@@ -1,6 +1,7 @@
 """POST /v1/videos."""
 
 import json
+import os
 import select
 import socket
 
@@ -106,3 +107,14 @@ def test_a_reader_that_dies_takes_only_its_own_request_along(server):
         client.sendall(b"more")
         assert client.recv(1000).startswith(b"HTTP/1.1 400")
     assert server.metric("mien_errors_total", code="broken_video") > 0
+
+
+def test_a_reader_yields_to_the_streams_and_is_out_of_reach_of_ctrl_c(server):
+    """Under Linux's autogroups, `nice` counts only within a session."""
+    (worker,) = server.workers()
+    until(lambda: server.metric("mien_videos") == 0)
+    with upload_begun(server, 8, b"/v1/videos"):
+        (reader,) = until(worker.children)
+        until(lambda: reader.nice() == 19)
+        assert os.getsid(reader.pid) == os.getsid(worker.pid)
+        assert os.getpgid(reader.pid) != os.getpgid(worker.pid)

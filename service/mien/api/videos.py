@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
@@ -24,10 +24,11 @@ Result = TypeVar("Result")
 MEDIA_TYPE = "application/jsonl"
 _ERROR = b'{"type":"error"'
 
-if sys.platform == "win32":  # What `start_new_session` and the job's `nice` do elsewhere.
-    _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
-else:
-    _CREATION_FLAGS = 0
+# A group of its own, because Ctrl+C is for the service, which gives its requests time to finish.
+if sys.platform == "win32":
+    _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS}
+else:  # Not a session: Linux can give each session an equal share of the CPU, whatever its `nice`.
+    _APART: dict[str, Any] = {"process_group": 0}
 
 
 class VideoResponse(Response):
@@ -64,8 +65,7 @@ class _Reader:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # FFmpeg's complaints would not be JSON, and may quote the file.
-            start_new_session=True,  # Ctrl+C is for the service, which gives its requests time to finish.
-            creationflags=_CREATION_FLAGS,
+            **_APART,
         )
         assert self._process.stdin and self._process.stdout
         self._input, self._output, self._thread = self._process.stdin, self._process.stdout, ThreadPoolExecutor(1)
