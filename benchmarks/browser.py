@@ -32,7 +32,7 @@ WHOLE = {"focus": False, "quality": 0.95}
 
 app = typer.Typer()
 
-RECORD = """async ([url, options, seconds]) => {
+RECORD = """async ([url, options, seconds, width = 640, height = 480]) => {
     const { connect } = await import("/mien.js");
     const bytes = new Map();
     const send = WebSocket.prototype.send;
@@ -41,6 +41,9 @@ RECORD = """async ([url, options, seconds]) => {
         send.call(this, data);
     };
     const video = document.body.appendChild(document.createElement("video"));
+    // At the file's own size: mien.js would ask for 640x480, to which the browser crops it.
+    const srcObject = await navigator.mediaDevices.getUserMedia({ video: { width, height } });
+    await Object.assign(video, { srcObject, muted: true }).play();
     const face = await connect(url, { video, ...options });
     const log = [];
     face.on("frame", ({ t, faces }) =>

@@ -98,7 +98,7 @@ def streams(bench):
             yield (
                 *(first if tracker == TRACKERS[0] else [None, tracker, None, None]),
                 *_stream_row(bench, frames, group, options),
-                _in_the_browser(bench, camera, options),
+                _in_the_browser(bench, camera, group, options),
             )
 
 
@@ -123,16 +123,12 @@ def _stream_row(bench, frames, group, options):
         yield per_frame(stream.update, frames)
 
 
-def _in_the_browser(bench, camera, options):
+def _in_the_browser(bench, camera, group, options):
     """The median delay from capture to result."""
     with chromium(shutil.which("chromium"), camera) as browser, blank_page(browser, bench.server) as page:
-        log = page.evaluate(RECORD, ["/", options, _BROWSER_SECONDS])
+        log = page.evaluate(RECORD, ["/", options, _BROWSER_SECONDS, group.width, group.height])
     last = log[len(log) // 2 :]
-    return beside_count(statistics.median(result["delay"] for result in last), last[-1]["faces"], _wanted(options))
-
-
-def _wanted(options):
-    return 1 if options["faces"] == "all" else options["faces"]
+    return beside_count(statistics.median(result["delay"] for result in last), last[-1]["faces"], group.faces)
 
 
 def stills(bench):
