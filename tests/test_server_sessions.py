@@ -17,7 +17,9 @@ import mien
 from media import encoded
 from mien import snapshots
 from mien.api.sessions import Record
-from mien.api.stores import ValkeyStore
+from mien.api.settings import Settings
+from mien.api.stores import EmbeddedStore, ValkeyStore
+from mien.api.worker import Worker
 from mien.options import Options
 from motion import turned
 from serving import ask, assert_problem, assert_refused, free_port, program, running, serving, storing, until
@@ -64,6 +66,36 @@ def test_a_session_gives_the_librarys_results_and_summary_whoever_takes_each_fra
     assert replies == library_results(nodding, library)
     assert "nod" in [event["type"] for reply in replies for event in reply["events"]]
     assert any_server().request("GET", session).json() == pydantic_core.to_jsonable_python(library.summary())
+
+
+def test_twin_sessions_stay_apart_while_their_frames_stay_with_a_replica_and_move_on(replicas, nodding):
+    twins, replies = [replicas[0].session() for _ in range(2)], ([], [])
+    films = nodding, nodding[:20] + nodding[:20]  # Their states are equal, until one stops nodding.
+    for index, images in enumerate(zip(*films, strict=True)):
+        for session, image, answers in zip(twins, images, replies, strict=True):
+            answers.append(replicas[index // 3 % 2].frame(session, image, index / 25).json())
+    assert replies == tuple(map(library_results, films))
+
+
+def test_a_worker_restores_a_session_only_once_it_has_forgotten_it(nodding, monkeypatch):
+    restored, restore = [], mien.Session.from_snapshot
+    monkeypatch.setattr(mien.Session, "from_snapshot", lambda *given: restored.append(restore(*given)) or restored[-1])
+
+    async def counts():
+        worker = Worker(Settings(), EmbeddedStore(":memory:"))
+        name = await worker.sessions.create({})
+        for index in range(5):
+            await worker.sessions.analyze(name, nodding[index], index / 25)
+        before = len(restored)
+        housekeeping = asyncio.create_task(worker.keep_house())
+        await asyncio.sleep(0)  # Its timer is now set, and so fires before ours.
+        await asyncio.sleep(0.6)
+        housekeeping.cancel()
+        await worker.sessions.analyze(name, nodding[5], 1)
+        await worker.close()
+        return before, len(restored)
+
+    assert asyncio.run(counts()) == (1, 2)
 
 
 def test_a_retry_gets_the_same_result_and_any_other_old_time_is_refused(any_server, nodding):

@@ -155,7 +155,7 @@ class Session:
         vars(self).update(vars(restored))
 
 
-@functools.lru_cache(64)  # A REST session is restored for every frame.
+@functools.lru_cache(64)  # A REST session may be restored for every frame.
 def _options_of(text: str) -> Options:
     try:
         return Options.model_validate_json(text)

@@ -1,6 +1,6 @@
 """Turns state into plain arrays and back. State is a dataclass of numbers, arrays and more such dataclasses.
 
-A REST session does both for every frame, and each array costs microseconds. So all the lone numbers of a state share
+A REST session may do both in a frame, and each array costs microseconds. So all the lone numbers of a state share
 one array of float64, which holds integers exactly up to 2**53.
 """
 

@@ -65,6 +65,12 @@ class StoredSessions:
     def __init__(self, settings: Settings, store: Store, models: Models, lanes: Lanes) -> None:
         self._settings, self._store, self._models, self._lanes = settings, store, models, lanes
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        # Restoring takes a third of a frame's time. The key is the whole stored state, so an entry cannot be stale.
+        self._recent: dict[bytes, Session] = {}
+
+    def forget_recent(self) -> None:
+        """Call it often: a session may have expired, or been ended through another worker."""
+        self._recent.clear()
 
     async def create(self, options: Mapping[str, object]) -> str:
         parsed, settings = parse_options(options), self._settings
@@ -130,10 +136,12 @@ class StoredSessions:
 
     def _updated(self, record: Record, image: bytes, t: float) -> tuple[bytes, bytes, float]:
         began_at = time.thread_time()
-        result = (session := self._restored(record)).update(image, t)
+        session = self._recent.pop(record.state, None) or self._restored(record)
+        result = session.update(image, t)
         logs.doubt_time(result, record.last_t)
-        reply = result.to_json().encode()
-        return _stored(session), reply, expected_cost(session.options, time.thread_time() - began_at)
+        reply, state = result.to_json().encode(), _stored(session)
+        self._recent[state] = session
+        return state, reply, expected_cost(session.options, time.thread_time() - began_at)
 
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
         # The lock only saves work: it keeps this worker's own requests in order. The revision keeps the state whole.

@@ -73,6 +73,7 @@ class Worker:
         while True:
             await asyncio.sleep(_TICK)
             self.lanes.load.tick()
+            self.sessions.forget_recent()
             metrics.WAIT.set(self.lanes.load.expected_wait)
             metrics.CPU.inc((used := time.process_time()) - counted)
             counted = used
