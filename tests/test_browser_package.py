@@ -1,9 +1,7 @@
 """mien.js as an npm package, and its type declarations."""
 
 import json
-import shutil
 import subprocess
-import tarfile
 from typing import get_args, get_type_hints
 
 import pytest
@@ -44,9 +42,9 @@ def project(tmp_path_factory):
     """A folder with the packed module installed."""
     folder = tmp_path_factory.mktemp("project")
     pack = [program("npm"), "pack", "--offline", "--no-update-notifier", "--silent", STATIC]
-    with tarfile.open(folder / subprocess.check_output(pack, cwd=folder, text=True).strip()) as archive:
-        archive.extractall(folder / "node_modules", filter="data")
-    shutil.move(folder / "node_modules" / "package", folder / "node_modules" / "mien")
+    archive = subprocess.check_output(pack, cwd=folder, text=True).strip()
+    (installed := folder / "node_modules" / "mien").mkdir(parents=True)
+    subprocess.run([program("tar"), "-xf", archive, "--strip-components=1", "-C", installed], cwd=folder, check=True)
     return folder
 
 
