@@ -122,9 +122,9 @@ def test_frames_give_the_librarys_own_results(client, nodding, way):
 
 
 def test_a_still_gives_the_librarys_result_in_each_form(client, portrait):
-    grey, jpeg = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY), cv2.imencode(".jpg", portrait)[1].tobytes()
+    grey, jpeg = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY), cv2.imencode(".jpg", portrait)[1]
     bgra, deep = cv2.cvtColor(portrait, cv2.COLOR_BGR2BGRA), grey.astype(np.uint16) << 2
-    for image in (jpeg, memoryview(jpeg), portrait, portrait[:, ::-1], grey, grey[..., None], bgra, deep):
+    for image in (jpeg, bytes(jpeg), jpeg.data, portrait, portrait[:, ::-1], grey, grey[..., None], bgra, deep):
         result = client.analyze(image, landmarks=26)
         assert result.faces and result == mien.analyze(image, landmarks=26)
 

@@ -47,6 +47,7 @@ FORMS = {
     "PGM": lambda picture: encoded(grey(picture), "PPM"),
     "10-bit PGM": lambda picture: b"P5 640 480 1023\n" + deep(grey(picture), 10).astype(">u2").tobytes(),
     "memoryview": lambda picture: memoryview(encoded(picture)),
+    "cv2.imencode's array": lambda picture: cv2.imencode(".jpg", picture)[1],
     "BGR array": lambda picture: picture,
     "BGRA array": lambda picture: cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA),
     "one-channel array": lambda picture: grey(picture)[..., None],
@@ -130,6 +131,7 @@ BAD = {
     "a path": ("face.jpg", "bad_image"),
     "None": (None, "bad_image"),
     "floats": (np.zeros((32, 32)), "bad_image"),
+    "flattened pixels": (np.zeros(32 * 32, np.uint8), "bad_image"),
     "channels first": (np.zeros((3, 32, 32), np.uint8), "bad_image"),
     "empty array": (np.zeros((0, 0), np.uint16), "image_too_small"),
 }

@@ -14,7 +14,7 @@ _BGR_WEIGHTS = np.array([3735, 19235, 9798], np.float32) / 2**15  # OpenCV's, so
 
 def encoded(image: Image) -> bytes:
     """An array goes as raw grey pixels, which lose nothing that the service reads."""
-    if isinstance(image, bytes | bytearray | memoryview):
+    if isinstance(image, bytes | bytearray | memoryview) or (isinstance(image, np.ndarray) and image.ndim == 1):
         return bytes(image)
     if not isinstance(image, np.ndarray):
         raise MienError("bad_image", f"an image is an array or encoded bytes, not {type(image).__name__}")

@@ -30,9 +30,9 @@ class Frame:
     def __init__(self, image: Image, shrinkage: Callable[[int, int], float] = lambda *_: 1) -> None:
         """`shrinkage` says how many times smaller the pixels may be, given the width and height before EXIF turns."""
         self.reduction = 1
-        if isinstance(image, np.ndarray):
+        if isinstance(image, np.ndarray) and image.ndim != 1:  # A flat one is bytes, as from cv2.imencode.
             self.pixels = _grey(image)
-        elif isinstance(image, bytes | bytearray | memoryview):
+        elif isinstance(image, bytes | bytearray | memoryview | np.ndarray):
             self._encoded = bytes(image)
             self._header = read_header(self._encoded)
             self._decode(shrinkage(self._header.width, self._header.height))
