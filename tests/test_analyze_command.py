@@ -198,6 +198,17 @@ def test_bad_inputs_are_named_and_all_other_rows_are_kept(analyze, still, tmp_pa
     assert all(word in messages for word in ("cut.mp4", "broken_video", "bad.png", "bad_image"))
 
 
+def test_a_lone_file_in_which_no_face_is_found_says_so(analyze, still):
+    assert "no face" not in analyze(still)[2]
+    succeeded, _, messages = analyze(still, "--region=5000,0,640,360")
+    assert succeeded and "no face was found" in messages
+
+
+def test_a_record_that_is_given_as_a_baseline_is_named(analyze, still):
+    analyze(still, "-o", "first.csv")
+    assert "first.csv.json is not a baseline" in analyze(still, "--neutral=first.csv.json")[2]
+
+
 def test_a_run_over_several_files_ends_with_their_count(analyze, still):
     write_video("wall.mp4", noise(2))
     Path("empty.mp4").touch()

@@ -11,7 +11,7 @@ from mien.frames.header import check_length
 
 _VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".flv", ".f4v", ".mpg", ".mpeg", ".vob", ".mod"),
-    *(".ts", ".mts", ".m2t", ".m2ts", ".tod", ".wmv", ".asf", ".ogv", ".gif", ".mxf", ".dv", ".y4m"),
+    *(".ts", ".mts", ".m2t", ".m2ts", ".tod", ".wmv", ".asf", ".ogv", ".gif", ".mxf", ".dv", ".y4m", ".nut"),
 }
 
 Tell = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.

@@ -99,8 +99,7 @@ def analyze(  # noqa: PLR0913 (one for each flag)
         left, shown=sys.stderr.isatty() and bool(output or out_dir or not sys.stdout.isatty())
     ) as advance:
         interrupted = Run(targets, method, models, made_with).go(jobs or _cores(), advance, messages.hear)
-    if len(left) > 1:
-        messages.sum_up(len(left))
+    messages.sum_up(len(left))
     if interrupted:
         resumable = out_dir is not None and not overwrite
         messages.tell("interrupted; the results so far are kept" + ", and the same command goes on" * resumable)
@@ -136,7 +135,11 @@ def _neutral(given: str | None) -> NeutralSource:
         return _seconds(times[1]), _seconds(times[2])
     path = Path(given)
     if path.suffix.lower() == ".json":
-        return parse_baseline(_document(path, "bad_baseline"))
+        document = _document(path, "bad_baseline")
+        try:
+            return parse_baseline(document)
+        except MienError as error:
+            raise MienError(error.code, f"{path} is not a baseline: {error}") from None
     if inputs.is_video(path):
         return path
     if not inputs.is_image(path):

@@ -38,6 +38,10 @@ class Messages:
 
     def sum_up(self, files: int) -> None:
         """After a long run, the messages about single files have scrolled away."""
+        if files <= 1:
+            if self._files["without a face"]:
+                self.tell("no face was found")
+            return
         done = self._files["done"] + self._files["without a face"]
         notes = [f"; {self._files[name]:,} {name}" for name in ("without a face", "failed") if self._files[name]]
         self.tell(f"finished {done:,} of {files:,} files{''.join(notes)}")
