@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 import typer
 
-from following import CORNERS, DATA, NULL_ERROR, errors, our_points, reference, show, timed
+from following import CORNERS, NULL_ERROR, errors, our_points, reference, show, timed
+from mien.cli.shared import DEFAULT_DATA
 from mien.cli.train import Step, train
 
 FRAMES = 650  # to learn from, and as many to measure on
@@ -23,7 +24,7 @@ def write_clip(frames, path):
     clip.release()
 
 
-def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DATA) -> None:
+def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
     rows = []
     for video in (data / "video" / "webcam.mp4", data / "video" / "conversation.mp4"):

@@ -12,6 +12,8 @@ import rich
 import typer
 from rich.table import Table
 
+from mien.cli.shared import DEFAULT_DATA
+
 VIDEOS = ["conversation.mp4", "webcam.mp4", "expressions.mp4"]
 # Linux starts a child's peak memory at its parent's, so a bare interpreter stands between us and it.
 METER = """
@@ -36,7 +38,7 @@ def usage(command, scratch):
 
 def main(
     mediapipe_python: Annotated[Path, typer.Option()],
-    data: Path = Path("../shared/data"),
+    data: Path = DEFAULT_DATA,
     video: list[str] = VIDEOS,
     turns: int = 3,
 ) -> None:

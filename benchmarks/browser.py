@@ -22,9 +22,10 @@ from mien.video import read_video
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsing import Relay, chromium, replay, write_camera, write_clip
+from mien.cli.shared import DEFAULT_DATA
 from serving import serving
 
-SHARED = Path("../shared/data/video")
+SHARED = DEFAULT_DATA / "video"
 VIDEOS = [STATIC / "sample.mp4", SHARED / "webcam.mp4", SHARED / "conversation.mp4", SHARED / "expressions.mp4"]
 WARM_UP = 1  # seconds
 SENSOR_NOISE = 2  # grey levels; a decoded video is cleaner, and so cheaper to send, than a camera

@@ -1,7 +1,6 @@
 """What the benchmarks of the trackers share: each one's points in a video, and their distance from MediaPipe's."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import rich
@@ -17,7 +16,6 @@ from mien.peer.process import MediaPipe
 from mien.training.storage import kept
 from mien.video import read_video
 
-DATA = Path("../shared/data")
 SHARED_POINTS = 22  # The 26 and the 23 both begin with them.
 CORNERS = schemes.SCHEMES[26].within(
     [lm.LEFT_EYE_OUTER, lm.LEFT_EYE_INNER, lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE_INNER, lm.MOUTH_LEFT, lm.MOUTH_RIGHT]

@@ -11,6 +11,7 @@ import typer
 
 import mien
 from clips import FRAME_SECONDS, jpeg_frames
+from mien.cli.shared import DEFAULT_DATA
 
 STREAMS = 500
 FIRST_RESULT = (
@@ -29,7 +30,7 @@ def tracking_session(frames):
     return session
 
 
-def main(data: Path = Path("../shared/data")) -> None:
+def main(data: Path = DEFAULT_DATA) -> None:
     frames = jpeg_frames(data / "video" / "webcam.mp4", 640, 480, 5)
     sessions = [tracking_session(frames) for _ in range(10)]
     before = resident_bytes()

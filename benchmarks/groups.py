@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from clips import jpeg
+from following import folder, held_out_scenes
 from mien import datasets
-from mien.cli.shared import DEFAULT_CACHE
 from mien.geometry.crop import Crop
 
 FPS = 30
@@ -33,11 +33,8 @@ class Group(NamedTuple):
 
 class Studio:
     def __init__(self, data: Path):
-        scenes = datasets.folder(data / "train", "scenes", DEFAULT_CACHE / "data")
-        self._scenes = datasets.scenes(scenes, held_out=True)
-        self._portraits = list(
-            datasets.labelled_pictures(datasets.folder(data / "eval", "300w", DEFAULT_CACHE / "data") / "lfpw")
-        )
+        self._scenes = held_out_scenes(data)
+        self._portraits = list(datasets.labelled_pictures(folder(data, "300w") / "lfpw"))
 
     def pictures(self, group, count, take=0):
         """Each `take` has other people and another scene."""

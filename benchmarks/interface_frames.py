@@ -9,7 +9,7 @@ import shutil
 import statistics
 import time
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import cv2
@@ -19,12 +19,12 @@ import mien
 from browser import RECORD, blank_page, chromium, write_camera
 from groups import FPS, SWAY_FRAMES, Group, Studio
 from mien.client import Client
-from mien.options import Options
+from mien.options import TRACKER_POINTS
 from mien.peer.process import MediaPipe
 from mien.wire import HEADER, MAGIC
 from service_bench import serving
 
-TRACKERS = get_args(Options.model_fields["tracker"].annotation)
+TRACKERS = tuple(TRACKER_POINTS)
 SIZES = [Group(160, 120), Group(640, 480), Group(1920, 1080), Group(3840, 2160)]
 _SECONDS = 1  # for each cell of a stream
 _WARM_UP = 3  # frames, in which the faces are found

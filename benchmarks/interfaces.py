@@ -15,6 +15,7 @@ import typer
 import interface_files
 import interface_frames
 from groups import Studio
+from mien.cli.shared import DEFAULT_DATA
 from service_bench import serving
 
 TABLES = {
@@ -31,7 +32,7 @@ EVERY_TABLE = list(Name)
 def main(
     mediapipe_python: Annotated[Path, typer.Option()],
     table: list[Name] = EVERY_TABLE,
-    data: Path = Path("../shared/data"),
+    data: Path = DEFAULT_DATA,
 ) -> None:
     cv2.setNumThreads(1)
     with contextlib.ExitStack() as stack:

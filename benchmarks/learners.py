@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import typer
 
-from following import DATA, show
+from following import show
 from mien import artifacts, datasets
-from mien.cli.shared import DEFAULT_CACHE
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
 from mien.training import face_detector, nesting
@@ -41,7 +41,7 @@ def measured(cascade, faces, pictures):
 
 
 def main(
-    mediapipe_python: Annotated[Path, typer.Option()], data: Path = DATA, work: Path = DEFAULT_CACHE / "train"
+    mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA, work: Path = DEFAULT_CACHE / "train"
 ) -> None:
     """`work` is that of `mien train`, which holds the labels."""
     cv2.setNumThreads(1)

@@ -10,8 +10,9 @@ import rich
 import typer
 from rich.table import Table
 
+from following import folder, held_out_scenes
 from mien import artifacts, datasets
-from mien.cli.shared import DEFAULT_CACHE
+from mien.cli.shared import DEFAULT_DATA
 from mien.detection import search, variance_mask
 from mien.detection.proposals import ProposalDetector
 from mien.detection.tiling import Pyramid
@@ -39,7 +40,7 @@ def scan(detector, picture):
     return 1000 * spent, 100 * sum(tried) / sum(tile.windows for tile in tiles), len(candidates)
 
 
-def main(data: Path = Path("../shared/data"), cache: Path = DEFAULT_CACHE / "data") -> None:
+def main(data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
     models = artifacts.load()
     detectors = {
@@ -48,9 +49,8 @@ def main(data: Path = Path("../shared/data"), cache: Path = DEFAULT_CACHE / "dat
         "cascade, masked": artifacts.cascade_detector(artifacts.SHIPPED),
         "cascade": artifacts.cascade_detector(artifacts.SHIPPED, masked=False),
     }
-    scenes = datasets.scenes(datasets.folder(data / "train", "scenes", cache), held_out=True)
     face_free = {
-        "scenes": [datasets.read(path) for path in scenes],
+        "scenes": [datasets.read(path) for path in held_out_scenes(data)],
         "no-face.mp4": [frame.grey() for frame in read_video(data / "video" / "no-face.mp4")],
     }
     table = Table("figure", *detectors)
@@ -67,7 +67,7 @@ def main(data: Path = Path("../shared/data"), cache: Path = DEFAULT_CACHE / "dat
         ("aflw2000", finding.aflw_pose),
         ("cmu-mit", finding.cmu_mit_scenes),
     ):
-        for figure, values in score(datasets.folder(data / "eval", name, cache), scored).items():
+        for figure, values in score(folder(data, name), scored).items():
             if figure.startswith("found"):
                 table.add_row(f"{name}: {figure}", *(f"{value:.1f}" for value in values.values()))
     rich.print(table)

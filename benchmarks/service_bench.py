@@ -20,8 +20,9 @@ from mien.wire import HEADER, MAGIC
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import serving
+from mien.cli.shared import DEFAULT_DATA
 
-VIDEO = Path("../shared/data/video/conversation.mp4")
+VIDEO = DEFAULT_DATA / "video/conversation.mp4"
 _CORES = sorted(os.sched_getaffinity(0))
 ON_THE_SERVERS_CORE = ["taskset", "--cpu-list", str(_CORES[0])]
 _WARM_UP = 1.5  # seconds at the start of a run that are not counted, while faces are being found

@@ -13,6 +13,7 @@ from websockets.asyncio.client import connect
 
 from clips import FRAME_SECONDS
 from mien.api.settings import Settings
+from mien.cli.shared import DEFAULT_DATA
 from service_bench import ON_THE_SERVERS_CORE, VIDEO, Load, camera, cameras, frames_of, mien_server, serving
 
 
@@ -83,7 +84,7 @@ async def responsiveness(server, frames, count, seconds, video=None):
 def main(
     mediapipe_python: Annotated[Path | None, typer.Option(help="With fastapi and uvicorn[standard] too.")] = None,
     video: Path = VIDEO,
-    peers: Path = Path("../shared/data/peers"),
+    peers: Path = DEFAULT_DATA / "peers",
     seconds: float = 8,
     start: int = 8,
 ) -> None:

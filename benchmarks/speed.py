@@ -12,8 +12,9 @@ from rich.table import Table
 
 import mien
 from clips import FRAME_SECONDS, jpeg, jpeg_frames
+from following import held_out_scenes
 from mien import datasets
-from mien.cli.shared import DEFAULT_CACHE
+from mien.cli.shared import DEFAULT_DATA
 from mien.peer.process import MediaPipe
 
 # The systems take turns, so that a slow spell of the machine slows them all.
@@ -53,14 +54,12 @@ def milliseconds_per_frame(frames, timers):
     return [1000 * total / (len(frames) - TURN_FRAMES) for total in totals]
 
 
-def main(
-    mediapipe_python: Annotated[Path, typer.Option()], data: Path = Path("../shared/data"), turns: int = 16
-) -> None:
+def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA, turns: int = 16) -> None:
     cv2.setNumThreads(1)
     table = Table("frames", "video", "Mien, ms", "Face Landmarker", "ratio", "FaceMesh", "ratio")
     for name, video, width, height in CASES:
         if video == "scenes":  # That video is mostly plain sky, which the variance mask skips.
-            scenes = datasets.scenes(datasets.folder(data / "train", video, DEFAULT_CACHE / "data"), held_out=True)
+            scenes = held_out_scenes(data)
             pictures = (cv2.resize(datasets.read(path, colour=True), (width, height)) for path in scenes[:turns])
             frames = [frame for frame in map(jpeg, pictures) for _ in range(TURN_FRAMES)]
         else:

@@ -13,6 +13,7 @@ from rich.table import Table
 
 import mien
 from clips import FRAME_SECONDS, filling, jpeg
+from mien.cli.shared import DEFAULT_DATA
 from mien.geometry import landmarks as lm
 from mien.peer import mesh_table
 from mien.peer.process import MediaPipe
@@ -57,7 +58,7 @@ def measure(picture, track):
     return row
 
 
-def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = Path("../shared/data")) -> None:
+def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA) -> None:
     table = mesh_table.load(data / "peers")
 
     def peer_track(encoded):

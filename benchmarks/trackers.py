@@ -16,7 +16,6 @@ import steadiness
 from clips import FRAME_SECONDS, filling, jpeg_frames
 from following import (
     CORNERS,
-    DATA,
     NULL_ERROR,
     errors,
     held_out_scenes,
@@ -28,6 +27,7 @@ from following import (
     timed,
 )
 from mien import artifacts, datasets, trackers
+from mien.cli.shared import DEFAULT_DATA
 from mien.evaluation.systems import PEER, percent
 from mien.geometry import landmarks as lm
 from mien.options import TRACKER_POINTS
@@ -35,6 +35,7 @@ from mien.peer.process import MediaPipe
 from mien.tracking.particles.tracker import Cue, ParticleTracker
 from speed import TURN_FRAMES, milliseconds_per_frame, our_timer, peer_timer
 
+VIDEOS = ["webcam.*", "conversation.*", "speaker-*"]
 COVERED = 0.5, 2.5  # seconds
 CLIP_SECONDS = 3
 TURNS = 8  # of each system, for its CPU
@@ -83,9 +84,9 @@ class Bench:
     def whole(self, system, video):
         return self.reference(video) if system == PEER else our_points(timed(video), system)
 
-    def accuracy(self, system, patterns):
+    def accuracy(self, system):
         figures, each = {}, []
-        for pattern in patterns:
+        for pattern in VIDEOS:
             videos = sorted((self.data / "video").glob(pattern))
             points = np.vstack([self.whole(system, video) for video in videos])
             truth = np.vstack([self.reference(video) for video in videos])
@@ -173,7 +174,7 @@ def show_columns(columns):
 def side_by_side(bench):
     columns = {}
     for system in [*TRACKER_POINTS, PEER]:
-        columns[system] = bench.accuracy(system, ["webcam.*", "conversation.*", "speaker-*"]) | bench.jitter(system)
+        columns[system] = bench.accuracy(system) | bench.jitter(system)
         columns[system] |= bench.occlusion(system) | bench.letting_go(system) | bench.cost(system)
     show_columns(columns)
 
@@ -191,12 +192,12 @@ def cues(bench):
     columns = {}
     for name, weighed in {"all": Cue.ALL, **{f"no {cue.name.lower()}": ~cue for cue in Cue}}.items():
         with weighing(weighed):
-            columns[name] = bench.accuracy("particles", ["webcam.*", "speaker-*"])
+            columns[name] = bench.accuracy("particles")
             columns[name] |= bench.jitter("particles") | bench.occlusion("particles")
     show_columns(columns)
 
 
-def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DATA) -> None:
+def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
     bench = Bench(mediapipe_python, data)
     side_by_side(bench)

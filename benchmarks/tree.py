@@ -9,8 +9,9 @@ import numpy as np
 import typer
 
 import mien
-from following import CORNERS, DATA, NULL_ERROR, errors, folder, held_out_scenes, points_of, show
+from following import CORNERS, NULL_ERROR, errors, folder, held_out_scenes, points_of, show
 from mien import artifacts, datasets
+from mien.cli.shared import DEFAULT_DATA
 from mien.detection import search
 from mien.detection.cascade_detector import CascadeDetector
 from mien.detection.tiling import Pyramid
@@ -123,7 +124,7 @@ def windows(data):
     show(["search", "a face", "a false alarm"], [*rows, ["both, from the last position", np.mean(again), ""]])
 
 
-def main(data: Path = DATA) -> None:
+def main(data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
     for measure in (depths, corners, windows):
         measure(data)

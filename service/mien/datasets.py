@@ -105,5 +105,5 @@ def labelled_pictures(root: Path) -> Iterator[tuple[Path, Points]]:
                 notes = ("version", "n_points", "{", "}")
                 pairs = np.loadtxt(pts, comments=notes, usecols=(0, 1), ndmin=2, encoding="utf-8-sig")
             except ValueError as error:
-                raise MienError("missing_input", f"{pts} is not a list of points: {error}") from None
+                raise MienError("bad_labels", f"{pts} is not a list of points: {error}") from None
             yield path, lm.as_points(pairs - 1)  # The files count pixels from 1.

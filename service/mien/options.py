@@ -59,6 +59,9 @@ class Options(BaseModel):
         return float(2 ** (1 - 2 * self.sensitivity))
 
 
+FILE_DEFAULTS = {"faces": "all"}  # A picture or a video shows whoever is in it; a stream follows one person.
+
+
 def parse_options(given: Mapping[str, object]) -> Options:
     try:
         return Options.model_validate(given)

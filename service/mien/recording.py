@@ -17,7 +17,7 @@ from mien.baselines import Baseline, parse_baseline
 from mien.errors import MienError
 from mien.frames.frame import Image
 from mien.main_face import MainFace
-from mien.options import Options, parse_options
+from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.results import FrameResult
 from mien.session import ModelSource, Session, Tracked
 from mien.tracking.tracker import Fit
@@ -49,7 +49,7 @@ class Method:
     @classmethod
     def of(cls, given: Mapping[str, object], neutral: NeutralSource, same_person: bool, models: ModelSource) -> Self:
         same_person |= not isinstance(neutral, tuple | list | None)  # Any other is of one person.
-        options = parse_options({"faces": "all", **given})
+        options = parse_options({**FILE_DEFAULTS, **given})
         if isinstance(neutral, tuple | list):
             return cls(options, _span(neutral), same_person)
         if isinstance(neutral, Baseline | Mapping):

@@ -18,7 +18,7 @@ from mien.baselines import Baseline, parse_baseline
 from mien.errors import MienError
 from mien.frames.frame import Frame, Image
 from mien.geometry.crop import Box
-from mien.options import Options, parse_options
+from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.people import People
 from mien.results import Event, FrameResult, Summary
 from mien.tracking.finder import Finder
@@ -176,4 +176,4 @@ class _Still(Session):
 
 def analyze(image: Image, *, models: ModelSource = None, **options: object) -> FrameResult:
     """One still picture. Unless `faces` says otherwise, every face in it."""
-    return _Still(models=models, **{"faces": "all"} | options).update(image, 0.0)
+    return _Still(models=models, **FILE_DEFAULTS | options).update(image, 0.0)

@@ -18,6 +18,7 @@ from mien.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.frame import eight_bits
 from mien.frames.header import MAX_PIXELS, check_size
+from mien.options import FILE_DEFAULTS
 from mien.results import FrameResult
 from mien.session import ModelSource, Session
 
@@ -194,5 +195,5 @@ def analyze_video(path: Path | str, *, models: ModelSource = None, **options: ob
     """A result for each frame. Unless `faces` says otherwise, every face is followed."""
     if isinstance(path, int):  # as OpenCV names a camera
         raise MienError("bad_video", f"a video is a file, not the camera {path}; give a camera's frames to a Session")
-    session = Session(models=models, **{"faces": "all"} | options)
+    session = Session(models=models, **FILE_DEFAULTS | options)
     return (session.update(frame.grey(), frame.t) for frame in read_video(path))

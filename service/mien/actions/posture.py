@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mien.actions.rest import LEARNING_SECONDS
 from mien.geometry.pose import Pose
 
-_LEARNING_SECONDS = 1.0
 _STEPS = Pose(15, 10, 10)  # degrees for each grade of intensity
 _FURTHEST_REST = 3  # spreads from facing the camera. Further than that is a stream that starts in a turn.
 _DRIFT_SECONDS = 8.0  # The time constant with which a resting head goes on being followed.
@@ -48,7 +48,7 @@ class Level:
     doubtful: bool = False  # The head moved while `rest` was first learnt, which may be an angle that it never held.
 
     def learn(self, value: float, elapsed: float, habit: Habit) -> None:
-        learning = self.seconds < _LEARNING_SECONDS
+        learning = self.seconds < LEARNING_SECONDS
         self.seconds += elapsed
         if learning:
             furthest = _FURTHEST_REST * habit.spread
@@ -88,7 +88,7 @@ class Posture:
 
     @classmethod
     def at(cls, pose: Pose) -> "Posture":
-        return cls([Level(angle, _LEARNING_SECONDS) for angle in pose], fixed=True)
+        return cls([Level(angle, LEARNING_SECONDS) for angle in pose], fixed=True)
 
     def learn(self, pose: Pose, elapsed: float) -> None:
         if not self.fixed and (elapsed or not self.angles[0].seconds):

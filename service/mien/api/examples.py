@@ -18,7 +18,7 @@ _FACE = {
 }
 _BASELINE = {
     "format_version": 1,
-    "model": "2f8f181a7167facc49036693",
+    "model": "2f8f181a786a03c13193246b",
     "kind": "calibrated",
     "levels": {"AU04": 0.19, "AU12": -0.12},
     "pose": [-0.6, -5.9, 0.3],

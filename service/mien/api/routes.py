@@ -17,7 +17,7 @@ from mien.api.stream import serve_stream
 from mien.api.videos import VideoResponse
 from mien.api.worker import Worker
 from mien.errors import MienError
-from mien.options import Options, parse_options
+from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.session import analyze
 
 STATIC = Path(__file__).parent / "static"
@@ -38,7 +38,7 @@ def _json(content: str | bytes, status: int = 200) -> Response:
 
 
 def _file_options(request: Request) -> Options:
-    return parse_options({"faces": "all", **request.query_params})
+    return parse_options({**FILE_DEFAULTS, **request.query_params})
 
 
 def _only_parameter(request: Request, name: str) -> str | None:

@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 
 from mien.errors import MienError
 from mien.frames.header import MAX_BYTES, MAX_PIXELS
+from mien.wire import TOKEN
 
 
 def is_local(host: str) -> bool:
@@ -50,7 +51,7 @@ class Settings(BaseModel):
     @field_validator("token")
     @classmethod
     def _fit_a_header(cls, tokens: list[str]) -> list[str]:
-        if not all(re.fullmatch(r"[!-~]+", token) for token in tokens):
+        if not all(TOKEN.fullmatch(token) for token in tokens):
             raise PydanticCustomError("token", "a token is printable ASCII without spaces, and is not empty")
         return tokens
 

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from mien import artifacts, datasets
 from mien.artifacts import Models
-from mien.cli.shared import DEFAULT_CACHE, DEFAULT_PEERS, ModelsFlag, PeersFlag
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
 from mien.errors import MienError
 from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
 from mien.evaluation.systems import OURS, PEER, Figures, System
@@ -39,11 +39,11 @@ _OF_UNITS = ("genki", "real-faces", "rendered-units", *licensed_sets.SETS)  # wh
 
 def evaluate(  # noqa: PLR0913 (one for each flag)
     what: Annotated[list[str], typer.Argument(help=f"all, or some of: {', '.join(_CHOICES)}.")],
-    data: Annotated[Path, typer.Option(help="The folder that holds eval/, train/ and video/; or CK+ or DISFA.")] = Path(
-        "../shared/data"
-    ),
+    data: Annotated[
+        Path, typer.Option(help="The folder that holds eval/, train/ and video/; or CK+ or DISFA.")
+    ] = DEFAULT_DATA,
     mediapipe_python: Annotated[Path | None, typer.Option(help="Score MediaPipe too, with this Python.")] = None,
-    peers: PeersFlag = DEFAULT_PEERS,
+    peers: Annotated[Path | None, typer.Option(help=PEERS_HELP, show_default="peers/ in --data")] = None,
     cascade: Annotated[
         bool, typer.Option("--cascade", help="Search with the cascade, not the proposal network.")
     ] = False,
@@ -65,6 +65,7 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
     loaded = artifacts.load(models)
     if cascade:
         loaded = dataclasses.replace(loaded, detector=artifacts.cascade_detector(loaded.folder))
+    peers = peers or data / "peers"
     report: dict[str, Figures] = {}
     with MediaPipe(mediapipe_python, peers, "crowd") if mediapipe_python else contextlib.nullcontext() as mediapipe:
         peer = {PEER: systems.peer(mediapipe, mesh_table.load(peers))} if mediapipe else {}

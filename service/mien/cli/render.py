@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from mien import datasets
-from mien.cli.shared import DEFAULT_CACHE
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA
 
 
 def render(
     out: Annotated[Path, typer.Argument(help="The folder for the videos and their labels.")],
-    data: Annotated[Path, typer.Option(help="The folder that holds train/.")] = Path("../shared/data"),
+    data: Annotated[Path, typer.Option(help="The folder that holds train/.")] = DEFAULT_DATA,
     seed: Annotated[int, typer.Option(min=0, help="0 gives the videos that `mien evaluate` scores.")] = 0,
     cache: Annotated[Path, typer.Option(help="Where archives are unpacked.")] = DEFAULT_CACHE / "data",
 ) -> None:

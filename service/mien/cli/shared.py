@@ -8,7 +8,7 @@ import typer
 
 # Path.home() raises for a user without a home, as in a container, where `mien analyze` must still start.
 DEFAULT_CACHE = Path(os.path.expanduser("~/.cache/mien"))  # noqa: PTH111
-DEFAULT_PEERS = Path("../shared/data/peers")
+DEFAULT_DATA = Path("../shared/data")
 
 ModelsFlag = Annotated[Path | None, typer.Option(envvar="MIEN_MODELS", help="A folder of your own models.")]
-PeersFlag = Annotated[Path, typer.Option(help="The folder with face_landmarker.task and mesh-to-70.csv.")]
+PEERS_HELP = "The folder with face_landmarker.task and mesh-to-70.csv."

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.shared import DEFAULT_CACHE, DEFAULT_PEERS, PeersFlag
+from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP
 from mien.errors import MienError
 
 
@@ -41,10 +41,8 @@ def train(  # noqa: PLR0913 (one for each flag)
     mediapipe_python: Annotated[
         Path | None, typer.Option(help="The Python of an environment with MediaPipe, the teacher.")
     ] = None,
-    data: Annotated[Path, typer.Option(help="The training sets; for mesh-table, 300-W.")] = Path(
-        "../shared/data/train"
-    ),
-    peers: PeersFlag = DEFAULT_PEERS,
+    data: Annotated[Path, typer.Option(help="The training sets; for mesh-table, 300-W.")] = DEFAULT_DATA / "train",
+    peers: Annotated[Path, typer.Option(help=PEERS_HELP)] = DEFAULT_DATA / "peers",
     work: Annotated[Path, typer.Option(help="Labels and checkpoints. A rerun goes on from them.")] = DEFAULT_CACHE
     / "train",
     models: Annotated[

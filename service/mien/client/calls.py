@@ -3,7 +3,6 @@
 import contextlib
 import math
 import numbers
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,6 +17,7 @@ from mien.api.settings import is_local
 from mien.client import replies
 from mien.client.images import Image, encoded
 from mien.errors import MienError
+from mien.wire import TOKEN
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _CLOSING_SECONDS = 2  # Nothing depends on the service's goodbye.
@@ -33,7 +33,7 @@ class Service:
             host = None
         if not host:
             raise MienError("bad_option", f"the service's address is a URL such as {DEFAULT_URL}")
-        if token and not re.fullmatch(r"[!-~]+", token):  # The HTTP library's own complaint would quote it.
+        if token and not TOKEN.fullmatch(token):  # The HTTP library's own complaint would quote it.
             raise MienError("bad_option", "a token is printable ASCII without spaces or a line break")
         self.timeout = timeout
         self._url = f"{parts.scheme.replace('ws', 'http')}://{parts.netloc}{parts.path.rstrip('/')}"

@@ -23,7 +23,7 @@ def own_labels(folder: Path, count: int) -> Labelled:
     for path, points in faces:
         (height, width), known = datasets.read(path).shape, points[np.isfinite(points)]
         if not Box(0, 0, width, height).holds(complex(known.mean())):
-            raise MienError("missing_input", f"the points of {path} lie outside it; was it resized after labelling?")
+            raise MienError("bad_labels", f"the points of {path} lie outside it; was it resized after labelling?")
     return faces
 
 
@@ -31,11 +31,9 @@ def _as_ours(points: Points, count: int, path: Path) -> Points:
     if len(points) == lm.COUNT - len(lm.PUPILS):
         points = np.append(points, [points[lm.LEFT_EYE].mean(), points[lm.RIGHT_EYE].mean()])
     if len(points) not in (count, lm.COUNT):
-        raise MienError("missing_input", f"{path} has {len(points)} points, not {count}, 68 or 70")
+        raise MienError("bad_labels", f"{path} has {len(points)} points, not {count}, 68 or 70")
     if len(points) == lm.COUNT:
         points = np.array([points[group].mean() for group in schemes.SCHEMES[count].groups])
     if len(np.unique(points[np.isfinite(points)])) < head.LEAST_POINTS or np.isinf(points).any():
-        raise MienError(
-            "missing_input", f"{path} has fewer than {head.LEAST_POINTS} distinct points, or an infinite one"
-        )
+        raise MienError("bad_labels", f"{path} has fewer than {head.LEAST_POINTS} distinct points, or an infinite one")
     return points
