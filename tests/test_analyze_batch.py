@@ -182,7 +182,8 @@ def test_an_interrupted_run_keeps_finished_files_and_the_same_command_completes_
     if number == signal.SIGINT:
         assert (run.returncode, list(scratch.iterdir())) == (130, [])
     first = files_in("out")["a.csv"]
-    assert analyze(*arguments) == (True, [], "mien: skipped 1 of 2 files, which are finished\n")
+    messages = "mien: skipped 1 of 2 files, which are finished\nmien: no face was found in b.mp4\n"
+    assert analyze(*arguments) == (True, [], messages)
     assert files_in("out")["a.csv"] == first
     assert record_of("out/b.csv")["complete"] and pd.read_csv("out/b.csv").frame.tolist() == list(range(1, 1201))
 

@@ -201,7 +201,7 @@ def test_bad_inputs_are_named_and_all_other_rows_are_kept(analyze, still, tmp_pa
 def test_a_lone_file_in_which_no_face_is_found_says_so(analyze, still):
     assert "no face" not in analyze(still)[2]
     succeeded, _, messages = analyze(still, "--region=5000,0,640,360")
-    assert succeeded and "no face was found" in messages
+    assert succeeded and f"no face was found in {still}" in messages
 
 
 def test_a_record_that_is_given_as_a_baseline_is_named(analyze, still):

@@ -99,7 +99,7 @@ def analyze(  # noqa: PLR0913 (one for each flag)
         left, shown=sys.stderr.isatty() and bool(output or out_dir or not sys.stdout.isatty())
     ) as advance:
         interrupted = Run(targets, method, models, made_with).go(jobs or _cores(), advance, messages.hear)
-    messages.sum_up(len(left))
+    messages.sum_up(left)
     if interrupted:
         resumable = out_dir is not None and not overwrite
         messages.tell("interrupted; the results so far are kept" + ", and the same command goes on" * resumable)

@@ -36,15 +36,15 @@ class Messages:
             self.tell(f"{one.source}: kept the main face and left out {others}")
         self._files["without a face" if one.status == "done" and not one.frames_with_face else one.status] += 1
 
-    def sum_up(self, files: int) -> None:
+    def sum_up(self, sources: set[Path]) -> None:
         """After a long run, the messages about single files have scrolled away."""
-        if files <= 1:
+        if len(sources) <= 1:
             if self._files["without a face"]:
-                self.tell("no face was found")
+                self.tell(f"no face was found in {min(sources)}")
             return
         done = self._files["done"] + self._files["without a face"]
         notes = [f"; {self._files[name]:,} {name}" for name in ("without a face", "failed") if self._files[name]]
-        self.tell(f"finished {done:,} of {files:,} files{''.join(notes)}")
+        self.tell(f"finished {done:,} of {len(sources):,} files{''.join(notes)}")
 
 
 @contextlib.contextmanager
