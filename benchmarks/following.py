@@ -24,7 +24,7 @@ NULL_ERROR = 10  # what a missing point counts as, in % of the eye-corner distan
 
 
 def folder(data, name):
-    return datasets.folder(data / ("train" if name == "scenes" else "eval"), name, DEFAULT_CACHE / "data")
+    return datasets.set_folder(data, name, DEFAULT_CACHE / "data")
 
 
 def held_out_scenes(data):

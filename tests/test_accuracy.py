@@ -35,8 +35,7 @@ def sample(data, tmp_path_factory):
     @functools.cache
     def unpacked(name, step=1):
         """A set with only every `step`th picture, and their labels."""
-        part = "train" if name in ("fairface", "scenes") else "eval"
-        root = datasets.folder(data / part, name, tmp_path_factory.mktemp(name))
+        root = datasets.set_folder(data, name, tmp_path_factory.mktemp(name))
         if step == 1:
             return root
         thinned = tmp_path_factory.mktemp(name)

@@ -33,6 +33,11 @@ def exists(data: Path, name: str) -> bool:
     return (data / name).is_dir() or bool(_archives(data, name))
 
 
+def set_folder(root: Path, name: str, cache: Path) -> Path:
+    """`root` holds eval/ and train/."""
+    return folder(root / ("train" if name in ("fairface", "heads", "scenes") else "eval"), name, cache)
+
+
 def folder(data: Path, name: str, cache: Path) -> Path:
     """`data/name`, or else the folder that `name.zip` or `name-1.zip`, `name-2.zip`... make under `cache`."""
     if (data / name).is_dir():

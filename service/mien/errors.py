@@ -1,5 +1,8 @@
 """The one exception that Mien raises for a fault that the caller can mend."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class MienError(Exception):
     """`code` is a stable name, listed in docs/api/service.md; `detail` names the cause for a person."""
@@ -11,3 +14,12 @@ class MienError(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+@contextlib.contextmanager
+def prefixed(words: object) -> Iterator[None]:
+    """Says which file an error is about, where the code that raises it cannot know."""
+    try:
+        yield
+    except MienError as error:
+        raise MienError(error.code, f"{words}: {error}") from None

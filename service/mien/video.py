@@ -15,7 +15,7 @@ from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.arrays import Pixels
-from mien.errors import MienError
+from mien.errors import MienError, prefixed
 from mien.frames.frame import eight_bits
 from mien.frames.header import MAX_PIXELS, check_size
 from mien.options import FILE_DEFAULTS
@@ -124,10 +124,8 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
 
 
 def _check_size(width: int, height: int, max_pixels: int, name: str) -> None:
-    try:
+    with prefixed(name):
         check_size(width, height, max_pixels)
-    except MienError as error:
-        raise MienError(error.code, f"{name}: {error}") from None
 
 
 def _stated_span(container: InputContainer, stream: av.VideoStream) -> tuple[float, float]:

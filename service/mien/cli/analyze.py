@@ -15,7 +15,7 @@ from mien.batch import inputs, plan
 from mien.batch.run import Run
 from mien.cli import progress
 from mien.cli.shared import ModelsFlag
-from mien.errors import MienError
+from mien.errors import MienError, prefixed
 from mien.export.record import Provenance
 from mien.frames.frame import Frame
 from mien.options import Options
@@ -136,18 +136,14 @@ def _neutral(given: str | None) -> NeutralSource:
     path = Path(given)
     if path.suffix.lower() == ".json":
         document = _document(path, "bad_baseline")
-        try:
+        with prefixed(f"{path} is not a baseline"):
             return parse_baseline(document)
-        except MienError as error:
-            raise MienError(error.code, f"{path} is not a baseline: {error}") from None
     if inputs.is_video(path):
         return path
     if not inputs.is_image(path):
         raise MienError("bad_option", f"neutral: {given!r} is no range such as 2-5, picture, video or .json baseline")
-    try:
+    with prefixed(path):
         return Frame(inputs.read_image(path)).pixels
-    except MienError as error:
-        raise MienError(error.code, f"{path}: {error}") from None
 
 
 def _seconds(time: str) -> float:

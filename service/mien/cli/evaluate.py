@@ -82,7 +82,7 @@ def _folder(data: Path, name: str, cache: Path) -> Path:
         return data
     if name == "video":
         return datasets.folder(data, name, cache)
-    return datasets.folder(data / ("train" if name in ("fairface", "heads", "scenes") else "eval"), name, cache)
+    return datasets.set_folder(data, name, cache)
 
 
 def _figures(name: str, folders: dict[str, Path], variants: dict[str, Models], peer: dict[str, System]) -> Figures:
