@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import re
 import shutil
 import socket
@@ -25,6 +26,8 @@ PATIENCE = 120  # seconds; only so that a hang ends
 SERVE = [sys.executable, "-m", "mien", "serve"]
 # A connection for each request, so that they spread over the workers.
 _CLIENT = httpx.Client(trust_env=False, timeout=PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
+# Shuffled, so that two runs on one machine do not reach for the same one.
+_SPARE_PORTS = iter(random.sample(range(20_000, 30_000), 10_000))
 
 
 class Server(NamedTuple):
@@ -113,8 +116,11 @@ def listens(port):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out for port 0: it could give one of them to another server meanwhile."""
+    for port in _SPARE_PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no spare port is free")
 
 
 def program(*names):
