@@ -267,6 +267,24 @@ def test_without_the_store_sessions_get_503_and_streams_go_on(tmp_path, nodding)
         assert "hush-hush" not in server.log.read_text()
 
 
+def test_after_a_hang_each_caller_gets_its_own_reply_from_the_store(tmp_path):
+    keys = [str(number) for number in range(100)]  # more than there are connections
+
+    async def read_during_and_after_a_hang(process, store):
+        await asyncio.gather(*(store.create("session", key, key.encode(), 600, len(keys)) for key in keys))
+        process.send_signal(signal.SIGSTOP)
+        during = await asyncio.gather(*(store.read("session", "0") for _ in keys), return_exceptions=True)
+        process.send_signal(signal.SIGCONT)
+        after = await asyncio.gather(*(store.read("session", key) for key in keys))
+        await store.close()
+        return during, after
+
+    with storing(tmp_path) as server:
+        during, after = asyncio.run(read_during_and_after_a_hang(server.process, ValkeyStore(server.url)))
+    assert {error.code for error in during} == {"store_unavailable"}
+    assert [entry.value.decode() for entry in after] == keys
+
+
 def test_a_store_over_tls_needs_a_certificate_for_its_own_name(tmp_path):
     key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
     request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]

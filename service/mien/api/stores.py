@@ -1,5 +1,6 @@
 """Where REST sessions and tickets live between requests, so that any worker can take the next one."""
 
+import asyncio
 import contextlib
 import ctypes
 import math
@@ -125,11 +126,10 @@ class ValkeyStore:
         # By default the client accepts any trusted certificate, whatever host it is for.
         tls = {"ssl_check_hostname": True} if url.startswith(("valkeys:", "rediss:")) else {}
         try:
-            pool = valkey.asyncio.BlockingConnectionPool.from_url(
+            pool = valkey.asyncio.ConnectionPool.from_url(
                 url,
                 max_connections=_CONNECTIONS,
-                timeout=_PATIENCE,
-                socket_timeout=_PATIENCE,
+                socket_timeout=None,
                 socket_connect_timeout=_PATIENCE,
                 # Once more at once, for a connection that a restart of the store has left dead in the pool.
                 retry=Retry(NoBackoff(), 1, (valkey.ConnectionError,)),
@@ -141,10 +141,13 @@ class ValkeyStore:
         except (ValueError, TypeError, valkey.ValkeyError):
             raise MienError("bad_setting", "--store: the URL is malformed") from None
         self._client = valkey.asyncio.Valkey.from_pool(pool)
+        self._connections = asyncio.Semaphore(pool.max_connections)
 
     async def _run(self, *command: object) -> Any:
         with _unavailable_on(valkey.ValkeyError, OSError):
-            return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
+            # One deadline for the whole call. The client's timeouts add up, and each costs a timer or a task.
+            async with asyncio.timeout(_PATIENCE), self._connections:
+                return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
 
     async def _script(self, script: str, kind: Kind, key: str, *values: object) -> int:
         return int(await self._run("EVAL", script, 2, f"mien:{kind}s", f"mien:{kind}:{key}", *values))
