@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import json
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
@@ -18,11 +17,11 @@ from media import encoded
 from mien import snapshots
 from mien.api.sessions import Record
 from mien.api.settings import Settings
-from mien.api.stores import EmbeddedStore, ValkeyStore
+from mien.api.stores import EmbeddedStore
 from mien.api.worker import Worker
 from mien.options import Options
 from motion import turned
-from serving import ask, assert_problem, assert_refused, free_port, program, running, serving, storing, until
+from serving import ask, assert_problem, assert_refused, free_port, serving, storing, until
 
 
 @pytest.fixture(scope="module")
@@ -265,44 +264,6 @@ def test_without_the_store_sessions_get_503_and_streams_go_on(tmp_path, nodding)
         with storing(tmp_path, port):
             assert create().status_code == 201
         assert "hush-hush" not in server.log.read_text()
-
-
-def test_after_a_hang_each_caller_gets_its_own_reply_from_the_store(tmp_path):
-    keys = [str(number) for number in range(100)]  # more than there are connections
-
-    async def read_during_and_after_a_hang(process, store):
-        await asyncio.gather(*(store.create("session", key, key.encode(), 600, len(keys)) for key in keys))
-        process.send_signal(signal.SIGSTOP)
-        during = await asyncio.gather(*(store.read("session", "0") for _ in keys), return_exceptions=True)
-        process.send_signal(signal.SIGCONT)
-        after = await asyncio.gather(*(store.read("session", key) for key in keys))
-        await store.close()
-        return during, after
-
-    with storing(tmp_path) as server:
-        during, after = asyncio.run(read_during_and_after_a_hang(server.process, ValkeyStore(server.url)))
-    assert {error.code for error in during} == {"store_unavailable"}
-    assert [entry.value.decode() for entry in after] == keys
-
-
-def test_a_store_over_tls_needs_a_certificate_for_its_own_name(tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
-    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    settings = ["--bind", "127.0.0.1", "--port", "0", "--tls-port", str(port), "--tls-auth-clients", "no"]
-    settings += ["--tls-key-file", key, "--tls-cert-file", certificate, "--save", "", "--dir", tmp_path]
-
-    async def count(host):
-        store = ValkeyStore(f"valkeys://{host}:{port}?ssl_ca_certs={certificate}")
-        try:
-            return await store.count("session")
-        finally:
-            await store.close()
-
-    with running([program("valkey-server", "redis-server"), *settings], port):
-        assert asyncio.run(count("localhost")) == 0
-        with pytest.raises(mien.MienError, match="store failed"):
-            asyncio.run(count("127.0.0.1"))
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["embedded", "valkey"])

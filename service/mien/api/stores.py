@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
 import valkey.asyncio
+from valkey.asyncio.connection import AbstractConnection, SSLConnection, ValkeySSLContext
 from valkey.asyncio.retry import Retry
 from valkey.backoff import NoBackoff
 
@@ -20,6 +21,8 @@ Kind = Literal["session", "ticket"]
 
 _PATIENCE = 1  # seconds, after which the store counts as down
 _CONNECTIONS = 32
+_CONNECTION_LOST = (valkey.ConnectionError, RuntimeError)  # uvloop raises the second on writing after a reset
+_VALKEY_FAULTS = (valkey.ValkeyError, OSError, *_CONNECTION_LOST)
 _ON_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
@@ -121,30 +124,42 @@ _REPLACE = (
 _DELETE = "redis.call('ZREM', KEYS[1], KEYS[2]); return redis.call('DEL', KEYS[2])"
 
 
+class _Pool(valkey.asyncio.ConnectionPool):
+    """Its connections share one TLS context: making one stops the loop for 20 ms."""
+
+    _tls: ValkeySSLContext | None = None
+
+    def make_connection(self) -> AbstractConnection:
+        connection: AbstractConnection = super().make_connection()  # type: ignore[no-untyped-call]
+        if isinstance(connection, SSLConnection):
+            self._tls = connection.ssl_context = self._tls or connection.ssl_context
+        return connection
+
+
 class ValkeyStore:
     def __init__(self, url: str) -> None:
         # By default the client accepts any trusted certificate, whatever host it is for.
         tls = {"ssl_check_hostname": True} if url.startswith(("valkeys:", "rediss:")) else {}
         try:
-            pool = valkey.asyncio.ConnectionPool.from_url(
+            pool = _Pool.from_url(
                 url,
                 max_connections=_CONNECTIONS,
                 socket_timeout=None,
-                socket_connect_timeout=_PATIENCE,
-                # Once more at once, for a connection that a restart of the store has left dead in the pool.
+                socket_connect_timeout=_PATIENCE,  # It also bounds `close`.
+                # Once more at once, for a connection that a restart or a proxy has left dead in the pool.
                 retry=Retry(NoBackoff(), 1, (valkey.ConnectionError,)),
-                retry_on_error=[valkey.ConnectionError],
+                retry_on_error=list(_CONNECTION_LOST),
                 **tls,
             )
             # It stays unconnected. Nothing earlier checks the URL's parameters.
-            pool.make_connection()  # type: ignore[no-untyped-call]
+            pool.make_connection()
         except (ValueError, TypeError, valkey.ValkeyError):
             raise MienError("bad_setting", "--store: the URL is malformed") from None
         self._client = valkey.asyncio.Valkey.from_pool(pool)
         self._connections = asyncio.Semaphore(pool.max_connections)
 
     async def _run(self, *command: object) -> Any:
-        with _unavailable_on(valkey.ValkeyError, OSError):
+        with _unavailable_on(*_VALKEY_FAULTS):
             # One deadline for the whole call. The client's timeouts add up, and each costs a timer or a task.
             async with asyncio.timeout(_PATIENCE), self._connections:
                 return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
@@ -172,4 +187,5 @@ class ValkeyStore:
         return await self._script(_COUNT + "return count", kind, "")
 
     async def close(self) -> None:
-        await self._client.aclose()
+        with contextlib.suppress(*_VALKEY_FAULTS):  # A silent store does not answer TLS's goodbye.
+            await self._client.aclose()
