@@ -21,8 +21,9 @@ from mien.api.routes import STATIC
 from mien.video import read_video
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from browsing import Relay, chromium, replay, write_camera, write_clip
+from browsing import chromium, replay, write_camera, write_clip
 from mien.cli.shared import DEFAULT_DATA
+from relay import Relay
 from serving import serving
 
 SHARED = DEFAULT_DATA / "video"

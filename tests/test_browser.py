@@ -14,10 +14,11 @@ import skimage.data
 from playwright.sync_api import expect
 
 import mien
-from browsing import Relay, chromium, load_clip, replay, site, write_camera, write_clip
+from browsing import chromium, load_clip, replay, site, write_camera, write_clip
 from mien.api.routes import STATIC
 from mien.options import Options
 from mien.video import read_video
+from relay import Relay
 from serving import PATIENCE, program, serving
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

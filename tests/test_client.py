@@ -20,12 +20,13 @@ import numpy as np
 import pytest
 
 import mien
-from browsing import Relay, site
+from browsing import site
 from media import write_video
 from mien.client import AsyncClient, Client, Stream, calls, replies
 from mien.client.exchange import Exchange
 from mien.results import FaceEvent, FrameResult, Summary
 from mien.video import read_video
+from relay import Relay
 from serving import PATIENCE, program, serving, until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -1,18 +1,17 @@
 """The connections to a real Valkey or Redis, on the server's own event loop: its errors are not asyncio's."""
 
 import asyncio
-import contextlib
 import signal
-import socket
 import ssl
-import struct
 import subprocess
 from unittest import mock
+from urllib.parse import urlsplit
 
 import pytest
 
 import mien
 from mien.api.stores import ValkeyStore
+from relay import Relay
 from serving import free_port, program, running, storing
 
 uvloop = pytest.importorskip("uvloop")
@@ -86,31 +85,16 @@ def test_after_a_hang_each_caller_gets_its_own_reply_from_the_store(tmp_path):
 
 
 def test_an_idle_connection_that_a_proxy_has_reset_is_made_again(tmp_path):
-    port, clients = free_port(), []
+    async def read_after_a_reset(proxy, store):
+        try:
+            await store.create("session", "key", b"value", 600, 1)
+            proxy.reset()
+            await asyncio.sleep(0.1)  # The loop sees the reset before the next command.
+            return await store.read("session", "key")
+        finally:
+            await store.close()
 
-    async def copy(reader, writer):
-        with contextlib.closing(writer):
-            while data := await reader.read(65536):
-                writer.write(data)
-
-    async def relay(from_client, to_client):
-        clients.append(to_client.transport)
-        from_store, to_store = await asyncio.open_connection("127.0.0.1", port)
-        await asyncio.gather(copy(from_client, to_store), copy(from_store, to_client))
-
-    async def read_after_a_reset(url):
-        async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
-            store = ValkeyStore(url.replace(str(port), str(proxy.sockets[0].getsockname()[1])))
-            try:
-                await store.create("session", "key", b"value", 600, 1)
-                no_lingering = socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
-                clients[0].get_extra_info("socket").setsockopt(*no_lingering)
-                clients[0].abort()
-                await asyncio.sleep(0.1)  # The loop sees the reset before the next command.
-                return await store.read("session", "key")
-            finally:
-                await store.close()
-
-    with storing(tmp_path, port) as server:
-        assert uvloop.run(read_after_a_reset(server.url)).value == b"value"
-    assert len(clients) == 2
+    with storing(tmp_path, port := free_port()) as server, Relay(port) as proxy:
+        store = ValkeyStore(server.url.replace(f":{port}", f":{urlsplit(proxy.url).port}"))
+        assert uvloop.run(read_after_a_reset(proxy, store)).value == b"value"
+    assert len(proxy.clients) == 2
