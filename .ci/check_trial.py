@@ -14,21 +14,22 @@ import typer
 from bars import Bar, judge
 
 import mien
-from mien import action_codes, artifacts, datasets
+from mien import artifacts, datasets
 from mien.actions import units
+from mien.core.inference import Network
+from mien.datasets import action_codes
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection import proposals
 from mien.detection.cascade_detector import FACE_WINDOW
 from mien.evaluation import real_faces
 from mien.evaluation.systems import area_under_curve, percent
+from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
-from mien.inference import Network
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
 from mien.training.network.chips import random_crop
 from mien.training.network.review import found
-from mien.video import read_video
 
 DEMO = Path(__file__).parents[1] / "examples" / "demo.mp4"
 DEMO_FRAMES = 60

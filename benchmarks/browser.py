@@ -18,13 +18,13 @@ from rich.table import Table
 
 from clips import filling
 from mien.api.routes import STATIC
-from mien.video import read_video
+from mien.frames.video import read_video
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from browsing import chromium, replay, write_camera, write_clip
 from mien.cli.shared import DEFAULT_DATA
-from relay import Relay
-from serving import serving
+from support.browsing import chromium, replay, write_camera, write_clip
+from support.relay import Relay
+from support.serving import serving
 
 SHARED = DEFAULT_DATA / "video"
 VIDEOS = [STATIC / "sample.mp4", SHARED / "webcam.mp4", SHARED / "conversation.mp4", SHARED / "expressions.mp4"]

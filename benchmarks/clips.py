@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from mien.video import read_video
+from mien.frames.video import read_video
 
 FRAME_SECONDS = 1 / 30
 

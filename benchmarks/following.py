@@ -9,12 +9,12 @@ from rich.table import Table
 import mien
 from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
+from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 from mien.geometry import schemes
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
 from mien.training.storage import kept
-from mien.video import read_video
 
 SHARED_POINTS = 22  # The 26 and the 23 both begin with them.
 CORNERS = schemes.SCHEMES[26].within(

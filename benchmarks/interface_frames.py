@@ -19,9 +19,9 @@ import mien
 from browser import RECORD, blank_page, chromium, write_camera
 from groups import FPS, SWAY_FRAMES, Group, Studio
 from mien.client import Client
+from mien.core.wire import HEADER, MAGIC
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.options import TRACKER_POINTS
-from mien.peer.process import MediaPipe
-from mien.wire import HEADER, MAGIC
 from service_bench import serving
 
 TRACKERS = tuple(TRACKER_POINTS)

@@ -17,8 +17,8 @@ from mien.detection import search, variance_mask
 from mien.detection.proposals import ProposalDetector
 from mien.detection.tiling import Pyramid
 from mien.evaluation import finding, ibug, systems
+from mien.frames.video import read_video
 from mien.geometry.crop import Box
-from mien.video import read_video
 
 
 def scan(detector, picture):

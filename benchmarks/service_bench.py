@@ -15,12 +15,12 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from clips import FRAME_SECONDS, jpeg_frames
-from mien.wire import HEADER, MAGIC
+from mien.core.wire import HEADER, MAGIC
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-import serving
 from mien.cli.shared import DEFAULT_DATA
+from support import serving
 
 VIDEO = DEFAULT_DATA / "video/conversation.mp4"
 _CORES = sorted(os.sched_getaffinity(0))

@@ -15,7 +15,7 @@ from clips import FRAME_SECONDS, jpeg, jpeg_frames
 from following import held_out_scenes
 from mien import datasets
 from mien.cli.shared import DEFAULT_DATA
-from mien.peer.process import MediaPipe
+from mien.datasets.teachers.landmarker import MediaPipe
 
 # The systems take turns, so that a slow spell of the machine slows them all.
 TURN_FRAMES = 30

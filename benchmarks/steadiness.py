@@ -14,10 +14,10 @@ from rich.table import Table
 import mien
 from clips import FRAME_SECONDS, filling, jpeg
 from mien.cli.shared import DEFAULT_DATA
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
+from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
-from mien.video import read_video
 
 VIDEOS = ["webcam.mp4", "conversation.mp4", "speaker-02.mp4", "speaker-05.mp4"]
 NOISE = 3  # grey levels

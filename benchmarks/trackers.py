@@ -28,10 +28,10 @@ from following import (
 )
 from mien import artifacts, datasets, trackers
 from mien.cli.shared import DEFAULT_DATA
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.evaluation.systems import PEER, percent
 from mien.geometry import landmarks as lm
 from mien.options import TRACKER_POINTS
-from mien.peer.process import MediaPipe
 from mien.tracking.particles.tracker import Cue, ParticleTracker
 from speed import TURN_FRAMES, milliseconds_per_frame, our_timer, peer_timer
 

@@ -14,7 +14,7 @@ import cv2
 
 from mien import MienError
 from mien.client import Client
-from mien.video import read_video
+from mien.frames.video import read_video
 
 
 def webcam(number):

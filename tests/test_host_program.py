@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import mien
-from acting import Actor
-from media import encoded
-from stage import play
+from support.acting import Actor
+from support.media import encoded
+from support.stage import play
 
 
 def run(program, given=b""):
@@ -39,8 +39,8 @@ assert cv2.getNumThreads() == 3
 
 def test_our_own_processes_do_not_log_a_damaged_image():
     program = """
-import contextlib, mien, mien.frames.frame, mien.process
-mien.process.set_up_process()
+import contextlib, mien, mien.frames.frame, mien.core.process
+mien.core.process.set_up_process()
 with contextlib.suppress(mien.MienError):
     mien.frames.frame.Frame(b"P5 640 480 255 and no more")
 """
@@ -48,7 +48,8 @@ with contextlib.suppress(mien.MienError):
 
 
 def test_telemetry_is_switched_off_even_if_the_host_imported_the_runtime_first(monkeypatch):
-    from mien import artifacts, inference  # noqa: I001  It must come first here, or this process would send some.
+    from mien import artifacts  # noqa: I001  It must come first here, or this process would send some.
+    from mien.core import inference
     import onnxruntime
 
     calls = []

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from support import ROOT
+
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*ROOT.glob("*.md"), *MANUAL, *sorted((ROOT / "models").glob("*.md"))]
 SOURCES = ("service", "benchmarks", "examples", "docker", "openapi", "models", ".ci")

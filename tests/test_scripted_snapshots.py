@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mien
-from acting import FROWN, OPEN, RAISE, SMILE, Actor, swings
-from mien import snapshots
+from mien.core import snapshots
+from support.acting import FROWN, OPEN, RAISE, SMILE, Actor, swings
 
 DISPLAYS = [{}, FROWN, OPEN, RAISE, SMILE, {"AU43": 5}, {"yaw": 50}, {"yaw": 70}, {"roll": 16}, {"pitch": swings(8)}]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mien
-from stage import STEP, backdrop, ids, noisy, play, with_head
+from support.stage import STEP, backdrop, ids, noisy, play, with_head
 
 
 @pytest.fixture(scope="module")

@@ -16,12 +16,13 @@ import mien
 from mien import artifacts
 from mien.export import record
 from mien.frames.frame import Frame
+from mien.frames.video import read_video
 from mien.geometry.crop import Crop
 from mien.tracking.aam.tracker import AamTracker
-from mien.video import read_video
+from support import ROOT
 
 V1 = Path(__file__).parent / "stored" / "v1"
-DEMO = Path(__file__).parents[1] / "examples" / "demo.mp4"
+DEMO = ROOT / "examples" / "demo.mp4"
 
 
 @pytest.fixture(scope="module")

@@ -3,28 +3,28 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from mien.core.version import VERSION
 from mien.errors import MienError
-from mien.version import VERSION
 
 __version__ = VERSION
 __all__ = ["Baseline", "Face", "FrameResult", "MienError", "Session", "analyze", "analyze_recording", "analyze_video"]
 
 if TYPE_CHECKING:
-    from mien.baselines import Baseline
-    from mien.recording import analyze_recording
+    from mien.actions.baselines import Baseline
+    from mien.recordings.one_pass import analyze_video
+    from mien.recordings.recording import analyze_recording
     from mien.results import Face, FrameResult
     from mien.session import Session, analyze
-    from mien.video import analyze_video
 else:
     # Imported at first use, so that `import mien` costs nothing, and mien.client comes without OpenCV.
     _MODULES = {
-        "Baseline": "mien.baselines",
+        "Baseline": "mien.actions.baselines",
         "Face": "mien.results",
         "FrameResult": "mien.results",
         "Session": "mien.session",
         "analyze": "mien.session",
-        "analyze_video": "mien.video",
-        "analyze_recording": "mien.recording",
+        "analyze_video": "mien.recordings.one_pass",
+        "analyze_recording": "mien.recordings.recording",
     }
 
     def __getattr__(name):

@@ -15,10 +15,10 @@ import numpy as np
 from mien.actions.evidence import Evidence
 from mien.actions.neutral import NeutralFace
 from mien.actions.stumps import SplineClassifiers
+from mien.core.inference import Network
 from mien.detection.detector import Detector
 from mien.detection.proposals import ProposalDetector
 from mien.errors import MienError
-from mien.inference import Network
 from mien.tracking.network import LandmarkNetwork
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mien import snapshots
 from mien.actions import coder, units
+from mien.actions.baselines import Baseline
 from mien.actions.calibration import Calibration, Neutral, neutral_of
 from mien.actions.coder import Coder
 from mien.affect.reader import Reader
 from mien.affect.rules import LIVINGSTON, Rules
-from mien.arrays import Points, Snapshot
-from mien.baselines import Baseline
+from mien.core import snapshots
+from mien.core.arrays import Points, Snapshot
 from mien.errors import MienError
 from mien.geometry import head, schemes
 from mien.geometry import landmarks as lm

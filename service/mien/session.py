@@ -10,11 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mien import artifacts, snapshots, trackers
+from mien import artifacts, trackers
+from mien.actions.baselines import Baseline, parse_baseline
 from mien.affect.rules import LIVINGSTON, parse_rules
 from mien.affect.tally import Tally
-from mien.arrays import Snapshot
-from mien.baselines import Baseline, parse_baseline
+from mien.core import snapshots
+from mien.core.arrays import Snapshot
 from mien.errors import MienError
 from mien.frames.frame import Frame, Image
 from mien.geometry.crop import Box

@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.actions import units
 from mien.actions.rest import HIGHEST, LOWEST
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.geometry.pose import Pose
 from mien.results import CalibrationFault
 

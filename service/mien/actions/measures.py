@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry import landmarks as lm
 
 

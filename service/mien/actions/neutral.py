@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.actions.measures import Measures, distances
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry.pose import Pose
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Floats, Integers, Points
+from mien.core.arrays import Floats, Integers, Points
 from mien.geometry import landmarks as lm
 from mien.geometry import schemes, splines
 from mien.geometry.pose import Pose

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
-from mien.baselines import Baseline
+from mien.actions.baselines import Baseline
 from mien.errors import MienError
 
 LONGEST = 256 * 1024  # bytes of a JSON message or body; a baseline or a set of rules takes a small share of that

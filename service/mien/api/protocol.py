@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from mien.api import logs, messages, metrics
 from mien.api.lanes import expected_cost
+from mien.core.wire import HEADER, MAGIC
 from mien.errors import MienError
 from mien.session import Session
-from mien.wire import HEADER, MAGIC
 
 
 class FrameMessage(NamedTuple):

@@ -10,13 +10,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from mien import snapshots
 from mien.api import logs, metrics
 from mien.api.access import digest, new_secret
 from mien.api.lanes import Lanes, expected_cost, pace
 from mien.api.settings import Settings
 from mien.api.stores import Entry, Store
 from mien.artifacts import Models
+from mien.core import snapshots
 from mien.errors import MienError
 from mien.options import parse_options
 from mien.session import Session

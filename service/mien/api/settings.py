@@ -9,9 +9,9 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
+from mien.core.wire import TOKEN
 from mien.errors import MienError
 from mien.frames.header import MAX_BYTES, MAX_PIXELS
-from mien.wire import TOKEN
 
 
 def is_local(host: str) -> bool:

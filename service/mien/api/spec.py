@@ -11,8 +11,8 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
+from mien.actions.baselines import Baseline
 from mien.api import examples, messages, problems, routes, videos
-from mien.baselines import Baseline
 from mien.options import MAX_FACES, Options
 from mien.results import FrameResult, Summary
 

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 from pydantic import TypeAdapter
 
 from mien.api.messages import error_reply
+from mien.core.process import set_up_process
 from mien.errors import MienError
-from mien.process import set_up_process
+from mien.frames.video import read_video
 from mien.session import Session
-from mien.video import read_video
 
 _MOST_FPS = 1000  # Time stamps alone do not bound the work: a file can hold any number of frames in a second.
 

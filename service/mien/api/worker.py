@@ -16,9 +16,9 @@ from mien.api.sessions import StoredSessions
 from mien.api.settings import Settings
 from mien.api.stores import Store
 from mien.api.uploads import Uploads
+from mien.core.process import set_up_process
 from mien.errors import MienError
 from mien.geometry.crop import Crop
-from mien.process import set_up_process
 from mien.session import analyze
 
 _TICK = 0.5  # seconds

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
+from mien.core.version import VERSION
 from mien.errors import MienError
-from mien.version import VERSION
 
 _COMMANDS = ("serve", "analyze", "train", "evaluate", "render")
 
@@ -37,7 +37,7 @@ def _before_any_command(
     context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    from mien.process import set_up_process  # Here, because it imports OpenCV.
+    from mien.core.process import set_up_process  # Here, because it imports OpenCV.
 
     set_up_process()
     # SIGTERM ends a command as Ctrl-C does, which lets open files be finished. Uvicorn has a handler of its own.

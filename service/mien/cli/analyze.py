@@ -10,16 +10,16 @@ from typing import Annotated, Any
 import typer
 
 from mien import artifacts
-from mien.baselines import parse_baseline
-from mien.batch import inputs, plan
-from mien.batch.run import Run
+from mien.actions.baselines import parse_baseline
 from mien.cli import progress
 from mien.cli.shared import ModelsFlag
 from mien.errors import MienError, prefixed
 from mien.export.record import Provenance
 from mien.frames.frame import Frame
 from mien.options import Options
-from mien.recording import Method, NeutralSource
+from mien.recordings.batch import inputs, plan
+from mien.recordings.batch.run import Run
+from mien.recordings.recording import Method, NeutralSource
 
 _DEFAULTS = Options()
 _TIME = r"((?:\d+:){0,2}\d*\.?\d+)"

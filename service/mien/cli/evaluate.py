@@ -13,11 +13,11 @@ from rich.table import Table
 from mien import artifacts, datasets
 from mien.artifacts import Models
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.errors import MienError
 from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
 from mien.evaluation.systems import OURS, PEER, Figures, System
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
 
 _SETS = {
     "300w": ibug.landmark_error,

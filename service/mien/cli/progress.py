@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mien.batch.job import Outcome
 from mien.errors import MienError
 from mien.export.record import printable
+from mien.recordings.batch.job import Outcome
 
 Advance = Callable[[Path, float], None]
 

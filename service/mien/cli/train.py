@@ -113,8 +113,8 @@ def train(  # noqa: PLR0913 (one for each flag)
 
 def _licensed(ck_plus: Path | None, disfa: Path | None) -> dict[str, Path]:
     """The folders by name. Each is read once, so that a wrong one is refused at the start."""
-    from mien.licensed.ck import sequences
-    from mien.licensed.disfa import recordings
+    from mien.datasets.licensed.ck import sequences
+    from mien.datasets.licensed.disfa import recordings
 
     folders = {}
     for name, root, read in (("ck+", ck_plus, sequences), ("disfa", disfa, recordings)):

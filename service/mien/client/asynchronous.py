@@ -11,7 +11,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
-from mien.baselines import Baseline
+from mien.actions.baselines import Baseline
 from mien.client import calls, replies
 from mien.client.exchange import Exchange
 from mien.client.images import Image

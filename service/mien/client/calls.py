@@ -16,8 +16,8 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from mien.api.settings import is_local
 from mien.client import replies
 from mien.client.images import Image, encoded
+from mien.core.wire import TOKEN
 from mien.errors import MienError
-from mien.wire import TOKEN
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _CLOSING_SECONDS = 2  # Nothing depends on the service's goodbye.

@@ -5,9 +5,9 @@ from collections import OrderedDict
 
 from mien.client import calls, replies
 from mien.client.images import Image, encoded
+from mien.core.wire import HEADER, MAGIC
 from mien.errors import MienError
 from mien.results import FrameResult
-from mien.wire import HEADER, MAGIC
 
 PING = '{"type":"ping"}'
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import pydantic_core
 
-from mien.baselines import Baseline
+from mien.actions.baselines import Baseline
 from mien.errors import MienError
 from mien.results import Event, FrameResult, Summary
 

@@ -10,7 +10,7 @@ import httpx
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
-from mien.baselines import Baseline
+from mien.actions.baselines import Baseline
 from mien.client import calls, replies
 from mien.client.exchange import Exchange
 from mien.client.images import Image

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Floats, Integers, Pixels
+from mien.core.arrays import Floats, Integers, Pixels
 from mien.detection import haar, kernel
 from mien.detection.haar import Window
 from mien.detection.integral import Integral

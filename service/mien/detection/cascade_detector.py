@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.detection import variance_mask
 from mien.detection.cascade import Cascade, grid
 from mien.detection.detector import Hits, merged

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.detection.tiling import Layout, Pyramid, Tile
 from mien.geometry.crop import Crop
 

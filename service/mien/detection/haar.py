@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Integers
+from mien.core.arrays import Integers
 
 # The sign of each cell.
 KINDS = {

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 
 
 class Integral(NamedTuple):

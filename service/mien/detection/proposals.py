@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien.core.inference import Network
 from mien.detection import variance_mask
 from mien.detection.detector import Hits, merged
 from mien.detection.haar import Window
 from mien.detection.tiling import Layout, Pyramid, Tile
 from mien.geometry.crop import Crop
-from mien.inference import Network
 
 WINDOW, STRIDE = 32, 8
 # The network's channels. The centre and the logarithm of the side are complex, in the window's unit square.

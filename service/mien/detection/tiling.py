@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.detection.haar import Window
 from mien.geometry.crop import Box, Crop, halved, resample
 

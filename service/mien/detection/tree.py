@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.detection import haar, node_kernel
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import FACE_WINDOW

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from mien.arrays import Flags, Pixels
+from mien.core.arrays import Flags, Pixels
 from mien.detection.tiling import Layout, Pyramid, Tile
 
 _SIDE = 128  # The mask is square whatever the frame's shape, so that the quad-tree's nodes are whole pixels.

@@ -10,10 +10,10 @@ import numpy as np
 from mien import datasets
 from mien.actions import units
 from mien.actions.stumps import SplineFeatures, control_points
-from mien.arrays import Floats, Pixels
 from mien.artifacts import Models
+from mien.core.arrays import Floats, Pixels
+from mien.datasets.licensed import ck, disfa
 from mien.evaluation.systems import OURS, Figures, percent
-from mien.licensed import ck, disfa
 from mien.results import FrameResult
 from mien.session import Session, Tracked
 from mien.training.actions.adaboost import boost

@@ -12,7 +12,7 @@ from mien.artifacts import Models
 from mien.evaluation.systems import OURS, Figures, System, percent
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
-from mien.video import analyze_video
+from mien.recordings.one_pass import analyze_video
 
 # In the signers' own 100 points.
 _EYES, _NOSE = slice(0, 16), slice(36, 48)

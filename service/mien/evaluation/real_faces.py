@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import action_codes, datasets
+from mien import datasets
 from mien.actions import units
+from mien.datasets import action_codes
 from mien.evaluation.systems import Figures, System, area_under_curve, nearest
 from mien.geometry.crop import Crop
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.actions import units
-from mien.arrays import Floats, Pixels
 from mien.artifacts import Models
+from mien.core.arrays import Floats, Pixels
 from mien.evaluation.systems import Figures
 from mien.geometry.pose import Pose
 from mien.session import Session

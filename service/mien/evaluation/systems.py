@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
 from mien.artifacts import Models
+from mien.core.arrays import Floats, Pixels, Points
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
-from mien.peer.process import MediaPipe
 from mien.session import analyze
 
 OURS, PEER = "mien", "mediapipe"

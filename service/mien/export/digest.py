@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 
 from mien.actions import units
-from mien.recording import Span
+from mien.recordings.recording import Span
 from mien.results import Face, FrameResult
 
 FACIAL_UNITS = [name for name in units.NAMES if name not in units.HEAD]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.export.titles import TITLES
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from av.codec.context import ThreadType
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.errors import MienError
 
 _TICK = Fraction(1, 90_000)

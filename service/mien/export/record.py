@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mien import artifacts
-from mien.baselines import Baseline
-from mien.recording import Method, Span
-from mien.version import VERSION
+from mien.actions.baselines import Baseline
+from mien.core.version import VERSION
+from mien.recordings.recording import Method, Span
 
 _SUFFIX, _DRAFT_SUFFIX = ".json", ".mien"
 

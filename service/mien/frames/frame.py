@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames import png
 from mien.frames.header import Header, check_size, damaged, read_header

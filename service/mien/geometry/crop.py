@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.arrays import Pixels, Points
+from mien.core.arrays import Pixels, Points
 from mien.geometry import landmarks as lm
 
 # The crop's side over the landmarks' extent: room for a face to move between frames.

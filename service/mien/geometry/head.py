@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry.crop import Crop
 from mien.geometry.pose import in_plane
 

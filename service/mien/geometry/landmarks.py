@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 
 COUNT = 70
 

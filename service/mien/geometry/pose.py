@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 
 
 class Pose(NamedTuple):

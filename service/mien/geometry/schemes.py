@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.geometry import landmarks as lm
 
 _BROWS = [[lm.LEFT_BROW_OUTER], [lm.LEFT_BROW_MIDDLE], [lm.LEFT_BROW_INNER]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 
 
 def _terms(places: Floats, knots: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mien.arrays import Pixels, Points
+from mien.core.arrays import Pixels, Points
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
-from mien import snapshots
-from mien.arrays import Pixels, Points, Snapshot
+from mien.core import snapshots
+from mien.core.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene

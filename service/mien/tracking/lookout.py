@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
+from mien.core.inference import Network
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import in_plane
-from mien.inference import Network
 
 INPUT_PIXELS = 96
 

@@ -3,10 +3,10 @@
 import cmath
 from dataclasses import dataclass
 
+from mien.core.inference import Network
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
-from mien.inference import Network
 from mien.tracking.motion import Motion
 from mien.tracking.network import INPUT_PIXELS, LandmarkNetwork
 from mien.tracking.tracker import Fit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.geometry import head
 from mien.geometry.pose import Pose
 from mien.geometry.schemes import SCHEMES

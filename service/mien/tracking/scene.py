@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Pixels
+from mien.core.arrays import Floats, Pixels
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Integers, Points
+from mien.core.arrays import Floats, Integers, Points
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.geometry.schemes import SCHEMES, Scheme

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol, TypeVar
 
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.detection.tiling import Pyramid
 from mien.detection.tree import LEVELS, Place, Tree
 from mien.frames.frame import Frame

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Integers, Pixels
+from mien.core.arrays import Floats, Integers, Pixels
 from mien.detection import cascade, haar
 from mien.detection.kernel import Array, compiled
 

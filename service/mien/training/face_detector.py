@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import FACE_WINDOW
 from mien.errors import MienError

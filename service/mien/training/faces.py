@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry.pose import Pose
 from mien.training.storage import Arrays
 from mien.training.workspace import Workspace

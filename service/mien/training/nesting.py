@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mien.arrays import Flags, Pixels
+from mien.core.arrays import Flags, Pixels
 from mien.detection import cascade as scanning
 from mien.detection import haar
 from mien.detection.cascade import Cascade

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.errors import MienError
 from mien.geometry import head, schemes
 from mien.geometry import landmarks as lm

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien import artifacts
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.errors import MienError
 from mien.geometry import head
 from mien.geometry.crop import Crop

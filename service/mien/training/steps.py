@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mien import artifacts, datasets
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection.cascade import Cascade
 from mien.errors import MienError
 from mien.geometry import landmarks as lm
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
 from mien.tracking.network import LandmarkNetwork
 from mien.training import face_detector, neutral_face, particles
 from mien.training.aam import recipe as aam_recipe

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
+from mien.datasets.teachers import mesh_table
+from mien.datasets.teachers.landmarker import MediaPipe
 from mien.geometry import landmarks as lm
 from mien.geometry import pose
 from mien.geometry.crop import Crop
-from mien.peer import mesh_table
-from mien.peer.process import MediaPipe
 from mien.training.storage import Arrays
 
 _VIEW_PIXELS = 320

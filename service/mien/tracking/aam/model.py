@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry.crop import Crop
 from mien.tracking.aam.warp import Chip, Warp
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking.aam.model import POINTS, Model, placement

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Integers, Pixels, Points
+from mien.core.arrays import Floats, Integers, Pixels, Points
 from mien.detection.kernel import Array, compiled
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop, halved

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 
 
 class Model(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.detection.tiling import Pyramid
 from mien.detection.tree import Place
 from mien.errors import MienError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Flags, Floats, Integers
+from mien.core.arrays import Flags, Floats, Integers
 
 _LEARNING_SECONDS, _FORGETTING_SECONDS = 0.5, 2.0
 # Votes for a node: up to 1 by its detector's margin, and up to 1 by how far its template's error is below the usual.

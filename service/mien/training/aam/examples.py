@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mien.arrays import Pixels, Points
+from mien.core.arrays import Pixels, Points
 from mien.geometry.crop import Crop, halved
 from mien.tracking.aam.model import Level, placement
 from mien.tracking.aam.warp import Chip

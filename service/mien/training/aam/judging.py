@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mien.arrays import Flags, Floats, Pixels, Points
+from mien.core.arrays import Flags, Floats, Pixels, Points
 from mien.detection import search
 from mien.detection.detector import Detector
 from mien.detection.tiling import Pyramid

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.geometry import head
 from mien.tracking.aam.model import POINTS, Appearance, Estimate, Level, placement
 from mien.tracking.aam.warp import Chip, Warp

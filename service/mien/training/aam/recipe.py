@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mien import artifacts, datasets
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.errors import MienError
 from mien.geometry import landmarks as lm
 from mien.geometry import schemes

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Pixels, Points
+from mien.core.arrays import Pixels, Points
 from mien.errors import MienError
+from mien.frames.video import read_video
 from mien.geometry import head
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.session import Session
 from mien.tracking.aam.model import POINTS
 from mien.training.own_labels import own_labels
-from mien.video import read_video
 
 Sitting = tuple[Pixels, Points]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.actions.stumps import Stumps
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 
 _THRESHOLDS = 31  # tried for each feature, at its quantiles
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.actions.stumps import SplineFeatures, control_points, direction_terms
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.geometry.pose import Pose
 from mien.tracking import network as layout
 from mien.training.actions.adaboost import boost

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F  # noqa: N812
 
-from mien.action_codes import SLIGHT
 from mien.actions import units
+from mien.datasets.action_codes import SLIGHT
 from mien.training.actions.model import ActionModel
 from mien.training.actions.views import Views
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from mien import datasets
 from mien.actions import units
-from mien.arrays import Floats, Pixels
-from mien.licensed import ck, disfa
+from mien.core.arrays import Floats, Pixels
+from mien.datasets.licensed import ck, disfa
 from mien.session import Session
 from mien.tracking.network import LandmarkNetwork
 from mien.training.actions.pictures import Person, picture_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose

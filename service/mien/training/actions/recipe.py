@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from mien import datasets
-from mien.action_codes import SLIGHT
-from mien.arrays import Integers
+from mien.core.arrays import Integers
+from mien.datasets.action_codes import SLIGHT
 from mien.geometry.crop import Crop
 from mien.tracking.network import LandmarkNetwork
 from mien.training.actions import classifiers, licensed

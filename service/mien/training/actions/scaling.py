@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from mien.actions import units
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.training.actions.model import ActionModel
 from mien.training.actions.views import Views
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import action_codes, datasets
+from mien import datasets
+from mien.datasets import action_codes
 from mien.geometry.crop import Crop
 from mien.tracking.network import LandmarkNetwork
 from mien.training.actions import pictures

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mien.arrays import Integers, Pixels
+from mien.core.arrays import Integers, Pixels
 from mien.geometry.crop import Crop
 from mien.tracking.network import INPUT_PIXELS, OUTPUT_NAMES, LandmarkNetwork
 from mien.training.actions.model import ActionModel

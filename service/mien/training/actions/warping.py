@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.geometry import landmarks as lm
 from mien.geometry import splines
 from mien.geometry.crop import halved

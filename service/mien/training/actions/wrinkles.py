@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mien.actions import units
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.geometry import landmarks as lm
 
 _SUBPIXEL_BITS = 4

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F  # noqa: N812
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.geometry import landmarks as lm
 from mien.tracking.network import INPUT_PIXELS
 from mien.training.network import camera

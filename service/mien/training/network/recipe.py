@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mien import datasets
-from mien.arrays import Points
+from mien.core.arrays import Points
 from mien.detection.cascade import Cascade
 from mien.detection.proposals import ProposalDetector
 from mien.tracking.network import LandmarkNetwork

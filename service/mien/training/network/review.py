@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.detection.detector import Detector
 from mien.geometry.crop import Crop
 from mien.tracking.network import LandmarkNetwork, Reading

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Pixels, Points
+from mien.core.arrays import Pixels, Points
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import CascadeDetector
 from mien.detection.detector import Detector

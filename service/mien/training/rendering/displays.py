@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.actions import units
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.training.rendering.shots import both
 
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Pixels
+from mien.core.arrays import Pixels
 from mien.export.movie import Movie
 from mien.geometry.pose import Pose
 from mien.training.rendering import acts

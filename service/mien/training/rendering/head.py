@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Floats, Integers, Pixels, Points
+from mien.core.arrays import Floats, Integers, Pixels, Points
 from mien.errors import MienError
 from mien.geometry.pose import Pose
 from mien.training.rendering import raster

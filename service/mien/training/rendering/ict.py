@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from mien.geometry import landmarks as lm
 from mien.geometry import splines
 from mien.training.rendering.head import LANDMARK_VERTICES, TO_CAMERA_AXES, Head

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mien import datasets
-from mien.arrays import Flags, Floats, Pixels, Points
+from mien.core.arrays import Flags, Floats, Pixels, Points
 from mien.detection.tiling import Pyramid
 from mien.detection.tree import Place, Sight
 from mien.geometry import head

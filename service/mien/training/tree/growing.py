@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Pixels, Points
+from mien.core.arrays import Floats, Pixels, Points
 from mien.detection import search
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import FACE_WINDOW, CascadeDetector

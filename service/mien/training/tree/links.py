@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.arrays import Floats, Points
+from mien.core.arrays import Floats, Points
 from mien.detection import haar
 from mien.detection.cascade import Cascade
 from mien.detection.tree import Sight

@@ -1,0 +1,138 @@
+"""Runs jobs, each in one process, and gives their outcomes as they come."""
+
+import contextlib
+import functools
+import multiprocessing
+import signal
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator
+from multiprocessing.connection import Connection, wait
+from typing import NamedTuple
+
+from mien.core.process import set_up_process
+from mien.errors import MienError
+from mien.recordings.batch.job import Job, Outcome
+
+Advance = Callable[[Job, float], None]
+Finished = Generator[tuple[Job, Outcome], None, None]
+
+MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on at most 63 things at once.
+_STOP = "stop"
+_LOOK_SECONDS = 0.1  # between looks at whether to stop
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextlib.contextmanager
+def _handling(handler: signal.Handlers | Callable[..., None]) -> Iterator[None]:
+    before = [signal.signal(number, handler) for number in _STOP_SIGNALS]
+    try:
+        yield
+    finally:
+        for number, old in zip(_STOP_SIGNALS, before, strict=True):
+            signal.signal(number, old)
+
+
+@contextlib.contextmanager
+def interruptions() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM sets the event, and the second raises KeyboardInterrupt."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    with _handling(handle):
+        yield stop
+
+
+def in_this_process(jobs: list[Job], advance: Advance, stop: threading.Event) -> Finished:
+    def pace(job: Job, share: float) -> bool:
+        advance(job, share)
+        return not stop.is_set()
+
+    for job in jobs:
+        if not stop.is_set():
+            yield job, job.run(functools.partial(pace, job))
+
+
+class _Worker(NamedTuple):
+    process: multiprocessing.process.BaseProcess
+    pipe: Connection
+
+    @classmethod
+    def start(cls) -> "_Worker":
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_work, args=(theirs,), daemon=True)
+        # A terminal signals every process of the command. A worker inherits this deafness, and listens only to us.
+        with theirs, _handling(signal.SIG_IGN):
+            process.start()
+        return cls(process, ours)
+
+    def send(self, message: Job | str) -> None:
+        with contextlib.suppress(ConnectionError):  # Its death is noticed when the pipe is next read.
+            self.pipe.send(message)
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Event) -> Finished:
+    """A worker that dies fails its own job and no other, which is more than the standard library's pools promise."""
+    waiting, stopping = jobs[::-1], False
+    idle: list[_Worker] = []
+    busy: dict[object, tuple[_Worker, Job]] = {}
+    try:
+        while True:
+            while waiting and len(busy) < count and not stop.is_set():
+                worker, job = idle.pop() if idle else _Worker.start(), waiting.pop()
+                busy[worker.pipe] = worker, job
+                worker.send(job)
+            if not busy:
+                return
+            if stop.is_set() and not stopping:
+                stopping = True
+                for worker, _ in busy.values():
+                    worker.send(_STOP)
+            for pipe in wait([worker.pipe for worker, _ in busy.values()], _LOOK_SECONDS):
+                worker, job = busy[pipe]
+                try:
+                    message = worker.pipe.recv()
+                except (EOFError, OSError):  # The second, if it died within a message.
+                    message = _death(worker, job)
+                if not isinstance(message, Outcome):
+                    advance(job, message)
+                    continue
+                del busy[pipe]
+                if not worker.pipe.closed:
+                    idle.append(worker)
+                yield job, message
+    finally:
+        for worker in [*idle, *(worker for worker, _ in busy.values())]:
+            worker.end()
+
+
+def _death(worker: _Worker, job: Job) -> Outcome:
+    worker.process.join(1)
+    worker.end()
+    outcome = Outcome.of(job.source)
+    outcome.fail(MienError("worker_died", f"the process that analysed it ended with status {worker.process.exitcode}"))
+    return outcome
+
+
+def _work(pipe: Connection) -> None:
+    def pace(share: float) -> bool:
+        try:
+            pipe.send(share)
+            return not pipe.poll()
+        except ConnectionError:
+            raise SystemExit from None  # The command was killed, and nobody is left to take the rows.
+
+    set_up_process()
+    with _handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # Windows inherits no deafness.
+        while isinstance(job := pipe.recv(), Job):
+            pipe.send(job.run(pace))

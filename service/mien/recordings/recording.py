@@ -1,0 +1,211 @@
+"""Analyses a recording in two passes: it is tracked to its end, and then read against baselines from all of it."""
+
+import collections
+import itertools
+import math
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from mien.actions.baselines import Baseline, parse_baseline
+from mien.actions.rest import LEARNING_SECONDS
+from mien.core.arrays import Pixels
+from mien.errors import MienError
+from mien.frames.frame import Image
+from mien.frames.video import VideoFrame, read_video
+from mien.options import FILE_DEFAULTS, Options, parse_options
+from mien.recordings.main_face import MainFace
+from mien.results import FrameResult
+from mien.session import ModelSource, Session, Tracked
+from mien.tracking.tracker import Fit
+
+_MOST_SAMPLES = 512  # fits for one baseline; at least half as many are kept, which pins a percentile to about 3 ranks
+# Each stage takes a run of frames, so that it finds its code and weights still in the processor's cache.
+_RUN_FRAMES, _RUN_PIXELS = 32, 8_000_000
+
+
+class Span(NamedTuple):
+    """Seconds on the recording's own clock."""
+
+    start: float
+    end: float
+
+
+NeutralSource = tuple[float, float] | Image | Path | str | Baseline | Mapping[str, object] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """How recordings are analysed."""
+
+    options: Options
+    neutral: Span | Baseline | None
+    same_person: bool
+
+    @classmethod
+    def of(cls, given: Mapping[str, object], neutral: NeutralSource, same_person: bool, models: ModelSource) -> Self:
+        same_person |= not isinstance(neutral, tuple | list | None)  # Any other is of one person.
+        options = parse_options({**FILE_DEFAULTS, **given})
+        if isinstance(neutral, tuple | list):
+            return cls(options, _span(neutral), same_person)
+        if isinstance(neutral, Baseline | Mapping):
+            return cls(options, parse_baseline(neutral), same_person)
+        if isinstance(neutral, Path | str):
+            return cls(options, _filmed(neutral, options, models), same_person)
+        return cls(options, None if neutral is None else _pictured(neutral, options, models), same_person)
+
+
+def _span(given: Iterable[object]) -> Span:
+    match [*given]:
+        case [Real() as start, Real() as end] if -math.inf < float(start) < float(end) < math.inf:
+            return Span(float(start), float(end))
+    raise MienError("bad_option", "neutral: a time range is two numbers of seconds, the earlier first")
+
+
+def _pictured(picture: Image, options: Options, models: ModelSource) -> Baseline:
+    def fits(region: object) -> list[Fit]:
+        seen = Session(models=models, faces="all", region=region, tracker=options.tracker).track(picture, 0.0)
+        return [sighting.fit for sighting in seen.sightings.values()]
+
+    found = fits(None)
+    if len(found) > 1 and options.region:  # A screenshot of the same video call.
+        found = fits(options.region)
+    if len(found) != 1:
+        raise MienError("no_baseline", f"the neutral picture must show one face, not {len(found)}")
+    return Session(models=models).baseline_from(found, posed=True).model_copy(update={"same_camera": False})
+
+
+def _filmed(path: Path | str, options: Options, models: ModelSource) -> Baseline:
+    with Recording(Method(options, Span(-math.inf, math.inf), same_person=True), models) as recording:
+        if fault := recording.track(read_video(path)):
+            raise fault
+    if not recording.baselines:
+        raise MienError("no_baseline", f"no face is in view in the neutral video, {path}")
+    return recording.baselines[0].model_copy(update={"same_camera": False})
+
+
+@dataclass(slots=True)
+class _Sample:
+    """Every `stride`-th of a track's fits. The stride doubles whenever there are too many."""
+
+    fits: list[Fit] = field(default_factory=list)
+    stride: int = 1
+    count: int = 0
+    start: float = math.inf
+    end: float = -math.inf
+
+    def add(self, fit: Fit, t: float) -> None:
+        if self.count % self.stride == 0:
+            self.fits.append(fit)
+            if len(self.fits) == _MOST_SAMPLES:
+                self.fits, self.stride = self.fits[::2], 2 * self.stride
+        self.count, self.start, self.end = self.count + 1, min(self.start, t), t
+
+
+class Recording:
+    """`track` all the frames once, then take the `results`. What lies between waits in a nameless temporary file."""
+
+    def __init__(self, method: Method, models: ModelSource = None) -> None:
+        self._method, self._session = method, Session(models=models, **dict(method.options))
+        self._spool, self._runs = tempfile.TemporaryFile(), 0  # noqa: SIM115 (closed in __exit__)
+        self._whole: dict[int, _Sample] = collections.defaultdict(_Sample)
+        self._resting: dict[int, _Sample] = collections.defaultdict(_Sample)
+        self.baselines: dict[int, Baseline] = {0: method.neutral} if isinstance(method.neutral, Baseline) else {}
+        self.frames, self.span = 0, Span(math.inf, -math.inf)
+        self._fault: MienError | None = None
+        self._main = MainFace() if method.same_person else None
+        self.left_out = 0  # tracks, which were not the same person's
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def track(self, frames: Iterable[VideoFrame]) -> MienError | None:
+        """Gives the fault of a video that breaks off, whose frames until then are kept."""
+        pixels = 0
+        run: list[tuple[Pixels, float]] = []
+        try:
+            for frame in frames:
+                run.append((grey := frame.grey(), frame.t))
+                if (pixels := pixels + grey.size) >= _RUN_PIXELS or len(run) == _RUN_FRAMES:
+                    full, run, pixels = run, [], 0
+                    self._track_run(full)
+        except MienError as error:
+            self._fault = error
+        self._track_run(run)
+        if self._main:  # Whose frames to sample is known only now.
+            self.left_out = self._main.choose()
+            for batch in self._spooled():
+                self._learn(batch)
+        self._settle(ongoing=())
+        return self._fault
+
+    def _track_run(self, run: list[tuple[Pixels, float]]) -> None:
+        if batch := list(itertools.starmap(self._session.track, run)):
+            (self._main.watch if self._main else self._learn)(batch)
+            pickle.dump(batch, self._spool, pickle.HIGHEST_PROTOCOL)
+            self._runs, self.frames = self._runs + 1, self.frames + len(batch)
+            self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
+
+    def _spooled(self) -> Iterator[list[Tracked]]:
+        self._spool.seek(0)
+        for _ in range(self._runs):
+            batch = pickle.load(self._spool)
+            yield list(map(self._main.alone, batch)) if self._main else batch
+
+    def _learn(self, batch: list[Tracked]) -> None:
+        neutral = self._method.neutral
+        for tracked in batch:
+            for key, sighting in tracked.sightings.items():
+                self._whole[key].add(sighting.fit, tracked.t)
+                if isinstance(neutral, Span) and neutral.start <= tracked.t <= neutral.end:
+                    self._resting[key].add(sighting.fit, tracked.t)
+        self._settle(batch[-1].ids)
+
+    def _settle(self, ongoing: tuple[int, ...]) -> None:
+        """Turns the samples of the tracks that have ended into their baselines."""
+        for key in sorted(self._whole.keys() - ongoing):
+            whole, resting = self._whole.pop(key), self._resting.pop(key, None)
+            if resting:
+                self.baselines[key] = self._session.baseline_from(resting.fits, posed=True)
+            elif key not in self.baselines and whole.end - whole.start >= LEARNING_SECONDS:
+                self.baselines[key] = self._session.baseline_from(whole.fits, posed=False)
+
+    def results(self) -> Iterator[FrameResult]:
+        neutral = self._method.neutral
+        if self.frames and isinstance(neutral, Span) and all(one.kind == "learnt" for one in self.baselines.values()):
+            if self._fault and self.span.end < neutral.end:  # The break is the cause.
+                raise MienError(self._fault.code, f"{self._fault}, before the neutral range had shown a face")
+            raise MienError(
+                "no_baseline",
+                f"no face is in view in the neutral range, {neutral.start:g} to {neutral.end:g} s; "
+                f"the frames run from {self.span.start:g} to {self.span.end:g} s",
+            )
+        for batch in self._spooled():
+            yield from [self._session.read(tracked, self.baselines) for tracked in batch]
+
+
+def analyze_recording(
+    path: Path | str,
+    *,
+    neutral: NeutralSource = None,
+    same_person: bool = False,
+    models: ModelSource = None,
+    **options: object,
+) -> Iterator[FrameResult]:
+    """As `analyze_video`, but the first result comes only once the whole file is tracked."""
+    return _read_twice(path, Method.of(options, neutral, same_person, models), models)
+
+
+def _read_twice(path: Path | str, method: Method, models: ModelSource) -> Iterator[FrameResult]:
+    with Recording(method, models) as recording:
+        fault = recording.track(read_video(path))
+        yield from recording.results()
+    if fault:
+        raise fault

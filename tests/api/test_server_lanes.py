@@ -1,0 +1,67 @@
+"""How a worker shares its core, and when it turns newcomers away."""
+
+import asyncio
+import sys
+import threading
+
+import pytest
+
+from mien.api.lanes import Lanes, expected_cost
+from mien.api.load import Load
+from mien.api.settings import Settings
+from mien.options import Options
+from support.media import encoded
+
+
+def admits_another(rates, cost):
+    """After a second in which each client had `rate` frames analysed, at `cost` seconds each and with no wait."""
+    load = Load(iter([0, 1, 1]).__next__, iter([0, *[sum(rates) * cost] * 2]).__next__)
+    for client, rate in enumerate(rates):
+        for _ in range(rate):
+            load.note_frame(client)
+    load.tick()
+    return load.expected_wait <= Settings().max_wait
+
+
+@pytest.mark.parametrize(("fps", "cost", "most"), [(30, 0.00215, 15), (30, 0.002, 16), (15, 0.002, 33)])
+def test_the_last_camera_to_be_admitted_is_the_last_that_the_core_can_serve(fps, cost, most):
+    assert admits_another([fps] * (most - 1), cost)
+    assert not admits_another([fps] * most, cost)
+
+
+def test_neither_a_replayed_recording_nor_one_crowd_keeps_cameras_out():
+    assert admits_another([380, 30, 30, 30, 30], 0.002)
+    assert admits_another([30], 0.019)
+
+
+@pytest.fixture
+def lanes():
+    interval = sys.getswitchinterval()
+    yield Lanes(Settings())
+    sys.setswitchinterval(interval)
+
+
+def test_trackers_that_compile_hold_up_neither_the_default_trackers_frames_nor_its_new_sessions(lanes, portrait):
+    compiled, slow = threading.Event(), expected_cost(Options(tracker="particles"))
+
+    async def visit():
+        compiling = [asyncio.create_task(lanes.frame(compiled.wait, encoded(portrait), slow, n)) for n in range(3)]
+        await asyncio.sleep(0)
+        try:
+            async with asyncio.timeout(60):
+                session = await lanes.session(lambda: "session", expected_cost(Options()))
+                return session, await lanes.frame(lambda: "frame", encoded(portrait, "PNG"), 0, "camera")
+        finally:
+            compiled.set()
+            await asyncio.gather(*compiling)
+
+    assert asyncio.run(visit()) == ("session", "frame")
+
+
+def test_a_first_frame_that_may_show_a_crowd_is_kept_off_the_event_loop(lanes, portrait):
+    def runs_on_the_loop(cost):
+        return asyncio.run(lanes.frame(threading.get_ident, encoded(portrait), cost, 0)) == threading.get_ident()
+
+    assert not runs_on_the_loop(expected_cost(Options(faces=32)))
+    assert runs_on_the_loop(expected_cost(Options(faces=32), 0.002))
+    assert runs_on_the_loop(expected_cost(Options()))

@@ -1,0 +1,71 @@
+import html
+import re
+from pathlib import Path
+
+import numpy as np
+
+from mien.export import report
+from mien.export.digest import Digest
+from mien.export.record import Input, Provenance
+from mien.recordings.recording import Method, Span
+from mien.results import FrameResult, GestureEvent
+from support import analysing
+from support.acting import SMILE, Actor
+from support.media import write_video
+
+analyze, still = analysing.analyze, analysing.still
+
+
+def tiles(page):
+    return dict(re.findall(r"<div><dt>(\w+)</dt><dd>(.*?)</dd>", page))
+
+
+def page_of(frames):
+    """At 25 frames a second, with a smile and a nod in just the middle frame."""
+    actor = Actor()
+    resting, smiling = actor.play(2).seen, actor.play(1, **SMILE).seen
+    digest = Digest(Span(0, (frames - 1) / 25), frames)
+    for index in range(frames):
+        face, events = (smiling, [GestureEvent("nod", 0, 0, 5)]) if index == frames // 2 else (resting, [])
+        digest.add(FrameResult(id=index, t=index / 25, width=1, height=1, faces=[face], events=events))
+    entry = Input(source="in.mp4", status="done", frames=frames, frames_with_face=frames)
+    return report.page([entry], [digest], Provenance.of(Method.of({}, None, False, None), None))
+
+
+def test_a_long_recording_makes_no_larger_a_page_and_still_shows_one_frames_action():
+    short, long = page_of(1000), page_of(10_000)
+    assert len(long) < 1.1 * len(short)
+    assert (tiles(long)["Length"], tiles(long)["Nods"]) == ("6:40", "1")
+    plots = dict(re.findall(r'aria-label="(AU\d\d) over time">.*?class="unit" d="(.*?)"', long))
+    assert re.search(r"H450V5[01]H451", plots["AU12"]) and "H" not in plots["AU04"]  # half as high, half way along
+    assert "<title>1 at 3:20.2</title>" in long
+
+
+def test_the_page_gives_the_share_tracked_and_needs_nothing_else(analyze, portrait):
+    write_video("in.mp4", [portrait] * 6 + [np.zeros_like(portrait)] * 2)
+    assert analyze("in.mp4", "--faces=1", "--report", "out.html")[0]
+    page = Path("out.html").read_text("utf-8")
+    assert (tiles(page)["Frames"], tiles(page)["Tracked"], tiles(page)["Faces"]) == ("8", "75%", "1")
+    assert all(f'aria-label="{name} over time"' in page for name in ("States", "yaw", "pitch", "roll", "AU12"))
+    assert not re.search(r"<script|src=|url\(|@import|href=\"(?!#|data:)", page)
+
+
+def test_a_page_of_several_files_names_those_that_failed_and_keeps_names_as_text(analyze, portrait):
+    good, bad = '<b>"a" & b.mp4', "<i>broken.jpg"
+    write_video(good, [portrait] * 3)
+    Path(bad).write_text("not a picture")
+    assert not analyze(good, bad, "--no-states", "--report", "out.html")[0]
+    page = Path("out.html").read_text("utf-8")
+    assert all(name not in page and html.escape(name) in page for name in (good, bad))
+    assert "(bad_image)" in page and "States over time" not in page
+
+
+def test_a_still_has_a_page_too(analyze, still):
+    assert analyze(still, "--faces=1", "--report", "out.html")[0]
+    assert tiles(Path("out.html").read_text("utf-8"))["Length"] == "still"
+
+
+def test_a_page_speaks_of_states_only_if_there_are_any(analyze, still):
+    assert analyze(still, "--report", "with.html")[0] and analyze(still, "--report", "without.html", "--no-states")[0]
+    for text in ("A state is", "States and gestures"):
+        assert text in Path("with.html").read_text("utf-8") and text not in Path("without.html").read_text("utf-8")
