@@ -16,6 +16,7 @@ from bars import Bar, judge
 import mien
 from mien import artifacts, datasets
 from mien.actions import units
+from mien.core import model_files
 from mien.core.inference import Network
 from mien.datasets import action_codes
 from mien.datasets.teachers import mesh_table
@@ -78,7 +79,7 @@ def landmarks(trial: Trial) -> Iterator[Bar]:
 
 
 def detectors(trial: Trial) -> Iterator[Bar]:
-    network = Network(artifacts.read(trial.folder, artifacts.PROPOSALS))
+    network = Network(model_files.read(trial.folder, model_files.PROPOSALS))
     cascade = artifacts.cascade_detector(trial.folder).cascade
 
     def centre(picture, crop):
@@ -126,8 +127,8 @@ def refitted_table(refitted: Path, peers: Path, mediapipe_python: Path) -> Bar:
 
 def bars(scratch: Path, data: Path, mediapipe_python: Path) -> Iterator[Bar]:
     trial = Trial(scratch / "models", data, scratch / "sets")
-    listed = artifacts.read_manifest(trial.folder)["files"]
-    for name, shipped in artifacts.read_manifest(artifacts.SHIPPED)["files"].items():
+    listed = model_files.read_manifest(trial.folder)["files"]
+    for name, shipped in model_files.read_manifest(model_files.SHIPPED)["files"].items():
         # A new folder starts with copies of the shipped models, which would pass every other check.
         yield Bar(f"{name}: trained afresh", listed[name]["sha256"] != shipped["sha256"], least=True)
     yield from itertools.chain(landmarks(trial), detectors(trial), action_units(trial))

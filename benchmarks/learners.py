@@ -13,6 +13,7 @@ import typer
 from following import show
 from mien import artifacts, datasets
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA
+from mien.core import model_files
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
 from mien.training import face_detector, nesting
@@ -66,7 +67,7 @@ def main(
             )
         row = min(measured(cascade, faces, pictures), key=lambda row: abs(row[2] - 100 * RECALL))
         rows.append([f"{'plain' if plain else 'nested'} {'AdaBoost' if stumps else 'GentleBoost'}", *row])
-    root = list(measured(artifacts.cascade_detector(artifacts.SHIPPED).cascade, faces, pictures))
+    root = list(measured(artifacts.cascade_detector(model_files.SHIPPED).cascade, faces, pictures))
     rows += [["the shipped root", *row] for row in (root[5], root[-1])]
     show(["learner", "layers", "features", "recall, %", "false in 100,000", "features a window"], rows)
 

@@ -13,6 +13,7 @@ from rich.table import Table
 from following import folder, held_out_scenes
 from mien import artifacts, datasets
 from mien.cli.shared import DEFAULT_DATA
+from mien.core import model_files
 from mien.detection import search, variance_mask
 from mien.detection.proposals import ProposalDetector
 from mien.detection.tiling import Pyramid
@@ -45,9 +46,9 @@ def main(data: Path = DEFAULT_DATA) -> None:
     models = artifacts.load()
     detectors = {
         "network, masked": models.detector,
-        "network": ProposalDetector(artifacts.read(artifacts.SHIPPED, artifacts.PROPOSALS), masked=False),
-        "cascade, masked": artifacts.cascade_detector(artifacts.SHIPPED),
-        "cascade": artifacts.cascade_detector(artifacts.SHIPPED, masked=False),
+        "network": ProposalDetector(model_files.read(model_files.SHIPPED, model_files.PROPOSALS), masked=False),
+        "cascade, masked": artifacts.cascade_detector(model_files.SHIPPED),
+        "cascade": artifacts.cascade_detector(model_files.SHIPPED, masked=False),
     }
     face_free = {
         "scenes": [datasets.read(path) for path in held_out_scenes(data)],

@@ -28,6 +28,7 @@ from following import (
 )
 from mien import artifacts, datasets, trackers
 from mien.cli.shared import DEFAULT_DATA
+from mien.core import model_files
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.evaluation.systems import PEER, percent
 from mien.geometry import landmarks as lm
@@ -42,10 +43,10 @@ TURNS = 8  # of each system, for its CPU
 BESIDE_COVER = 0.1  # eye-corner distances. A point that is nearer to the cover's edge is neither under it nor clear.
 # The files that find a face and place its points.
 FILES = {
-    "neural": [artifacts.PROPOSALS, artifacts.LANDMARKS],
-    "tree": [artifacts.TREE],
-    "particles": [artifacts.TREE, artifacts.PARTICLES],
-    "aam": [artifacts.CASCADE, artifacts.AAM],
+    "neural": [model_files.PROPOSALS, model_files.LANDMARKS],
+    "tree": [model_files.TREE],
+    "particles": [model_files.TREE, model_files.PARTICLES],
+    "aam": [model_files.CASCADE, model_files.AAM],
 }
 
 
@@ -158,7 +159,7 @@ class Bench:
             timers = [peer_timer(peer)] if system == PEER else [our_timer(tracker=system), peer_timer(peer)]
             times = milliseconds_per_frame(frames, timers)
         task = self.data / "peers" / "face_landmarker.task"
-        files = [task] if system == PEER else [artifacts.SHIPPED / name for name in FILES[system]]
+        files = [task] if system == PEER else [model_files.SHIPPED / name for name in FILES[system]]
         return {
             "CPU per frame, ms": times[0],
             "against Face Landmarker": times[0] / times[-1],

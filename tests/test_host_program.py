@@ -48,13 +48,13 @@ with contextlib.suppress(mien.MienError):
 
 
 def test_telemetry_is_switched_off_even_if_the_host_imported_the_runtime_first(monkeypatch):
-    from mien import artifacts  # noqa: I001  It must come first here, or this process would send some.
-    from mien.core import inference
     import onnxruntime
+
+    from mien.core import inference, model_files
 
     calls = []
     monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
-    inference.Network(artifacts.read(artifacts.SHIPPED, artifacts.PROPOSALS))
+    inference.Network(model_files.read(model_files.SHIPPED, model_files.PROPOSALS))
     assert calls == ["off"]
 
 

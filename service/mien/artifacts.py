@@ -1,41 +1,37 @@
 """Loads the trained models, once per process, and checks them against their manifest."""
 
 import functools
-import hashlib
-import importlib.util
-import io
-import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from mien.actions.evidence import Evidence
 from mien.actions.neutral import NeutralFace
 from mien.actions.stumps import SplineClassifiers
 from mien.core.inference import Network
+from mien.core.model_files import (
+    AAM,
+    ACTIONS,
+    CASCADE,
+    LANDMARKS,
+    NEUTRAL_FACE,
+    PROPOSALS,
+    STUMPS,
+    TREE,
+    checksum,
+    folder_of,
+    from_arrays,
+    need_numba,
+    opened,
+    read_manifest,
+)
 from mien.detection.detector import Detector
 from mien.detection.proposals import ProposalDetector
-from mien.errors import MienError
 from mien.tracking.network import LandmarkNetwork
 
 if TYPE_CHECKING:
     from mien.detection.tree import Tree
     from mien.tracking.aam.model import Model
-
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-CASCADE, PROPOSALS, LANDMARKS, NEUTRAL_FACE = "face-cascade.npz", "proposals.onnx", "landmarks.onnx", "neutral-face.npz"
-ACTIONS, STUMPS, TREE = "actions.onnx", "stumps.npz", "tree.npz"
-AAM, PARTICLES = "aam.npz", "particles.npz"
-
-Loaded = TypeVar("Loaded")
-
-_PACKAGE = Path(__file__).parent
-# Inside the package in a wheel, and at the root in a checkout.
-SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +45,6 @@ class Models:
     folder: Path  # for the other trackers' models
 
 
-def folder_of(given: Path | str | None) -> Path:
-    return Path(given).resolve() if given else SHIPPED
-
-
 def load(folder: Path | str | None = None) -> Models:
     return _load(folder_of(folder))
 
@@ -61,9 +53,9 @@ def load(folder: Path | str | None = None) -> Models:
 def _load(folder: Path) -> Models:
     has_proposals = PROPOSALS in read_manifest(folder)["files"]
     return Models(
-        detector=_opened(folder, PROPOSALS, ProposalDetector) if has_proposals else cascade_detector(folder),
-        landmarks=_opened(folder, LANDMARKS, LandmarkNetwork),
-        actions=_opened(folder, ACTIONS, Network),
+        detector=opened(folder, PROPOSALS, ProposalDetector) if has_proposals else cascade_detector(folder),
+        landmarks=opened(folder, LANDMARKS, LandmarkNetwork),
+        actions=opened(folder, ACTIONS, Network),
         evidence=evidence(folder, checksum(folder, LANDMARKS, ACTIONS, STUMPS)),
         folder=folder,
     )
@@ -75,15 +67,6 @@ def evidence(folder: Path, checksum: str) -> Evidence:
         from_arrays(folder, STUMPS, lambda arrays: SplineClassifiers(**arrays)),
         checksum,
     )
-
-
-def checksum(folder: Path, *names: str) -> str:
-    return "".join(_listed_sha256(folder, name)[:8] for name in names)
-
-
-def need_numba(what: str) -> None:
-    if importlib.util.find_spec("numba") is None:
-        raise MienError("bad_option", f"{what} needs the `classic` extra, which is one package: pip install numba")
 
 
 def cascade_detector(folder: Path, *, masked: bool = True) -> Detector:
@@ -105,51 +88,3 @@ def aam(folder: Path) -> "Model":
     from mien.tracking.aam import file
 
     return from_arrays(folder, AAM, file.from_arrays)
-
-
-def from_arrays(folder: Path, name: str, build: Callable[[Any], Loaded]) -> Loaded:
-    return _opened(folder, name, lambda content: build(np.load(io.BytesIO(content))))
-
-
-def _opened(folder: Path, name: str, build: Callable[[bytes], Loaded]) -> Loaded:
-    content = read(folder, name)
-    try:
-        return build(content)
-    except ImportError:
-        raise
-    except Exception as error:  # ONNX Runtime's errors have no narrower base.
-        raise MienError("bad_model", f"cannot use the model file {folder / name}: {error}") from error
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
-        version = manifest["format_version"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise MienError("bad_model", f"cannot read {path}: {error}") from None
-    if version != FORMAT_VERSION:
-        raise MienError("bad_model", f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
-    files = manifest.get("files")
-    if not isinstance(files, dict) or not all(
-        isinstance(entry, dict) and "sha256" in entry for entry in files.values()
-    ):
-        raise MienError("bad_model", f"{path} does not list its files, each with a sha256")
-    return manifest
-
-
-def _listed_sha256(folder: Path, name: str) -> str:
-    if not (entry := read_manifest(folder)["files"].get(name)):
-        raise MienError("bad_model", f"the model file {folder / name} is missing from {MANIFEST}")
-    return str(entry["sha256"])
-
-
-def read(folder: Path, name: str) -> bytes:
-    path, listed = folder / name, _listed_sha256(folder, name)
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise MienError("bad_model", f"cannot read the model file {path}: {error.strerror}") from None
-    if hashlib.sha256(content).hexdigest() != listed:
-        raise MienError("bad_model", f"the model file {path} does not match its checksum in {MANIFEST}")
-    return content

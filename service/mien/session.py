@@ -14,7 +14,7 @@ from mien import artifacts, trackers
 from mien.actions.baselines import Baseline, parse_baseline
 from mien.affect.rules import LIVINGSTON, parse_rules
 from mien.affect.tally import Tally
-from mien.core import snapshots
+from mien.core import model_files, snapshots
 from mien.core.arrays import Snapshot
 from mien.errors import MienError
 from mien.frames.frame import Frame, Image
@@ -30,6 +30,11 @@ SNAPSHOT_VERSION = 1
 _LATEST = 1e12  # seconds from the origin. Milliseconds since 1970 are beyond it.
 
 ModelSource = artifacts.Models | Path | str | None
+
+
+def load_models(folder: Path | str | None = None) -> ModelSource:
+    """Loads the default tracker's models now, so that a bad file is reported before the first frame."""
+    return artifacts.load(folder)
 
 
 class Tracked(NamedTuple):
@@ -57,7 +62,7 @@ class Session:
 
     def __init__(self, *, models: ModelSource = None, **options: object) -> None:
         self.options = parse_options(options)
-        self._models = models if isinstance(models, artifacts.Models) else artifacts.folder_of(models)
+        self._models = models if isinstance(models, artifacts.Models) else model_files.folder_of(models)
         self.reset()
 
     def reset(self) -> None:

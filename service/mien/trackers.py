@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from mien import artifacts
 from mien.actions.evidence import Evidence
+from mien.core import model_files
 from mien.detection.detector import Detector
 from mien.tracking.neural import NeuralTracker
 from mien.tracking.tracker import Tracker
@@ -35,9 +36,9 @@ class _Loaded(NamedTuple):
 
 @functools.cache
 def _point_kit(name: str, folder: Path) -> Kit:
-    artifacts.need_numba(f"tracker: {name}")
+    model_files.need_numba(f"tracker: {name}")
     detector, tracker, model = {"tree": _tree, "particles": _particles, "aam": _aam}[name](folder)
-    evidence = artifacts.evidence(folder, f"{name}-{artifacts.checksum(folder, model, artifacts.STUMPS)}")
+    evidence = artifacts.evidence(folder, f"{name}-{model_files.checksum(folder, model, model_files.STUMPS)}")
     return Kit(detector, tracker, evidence, _COARSENESS_OF_POINTS)
 
 
@@ -47,13 +48,13 @@ def _tree(folder: Path) -> _Loaded:
     from mien.tracking.tree import TreeTracker
 
     tree = artifacts.tree(folder)
-    return _Loaded(CascadeDetector(tree.nodes[0].cascade), TreeTracker(tree), artifacts.TREE)
+    return _Loaded(CascadeDetector(tree.nodes[0].cascade), TreeTracker(tree), model_files.TREE)
 
 
 def _aam(folder: Path) -> _Loaded:
     from mien.tracking.aam.tracker import AamTracker
 
-    return _Loaded(artifacts.cascade_detector(folder), AamTracker(artifacts.aam(folder)), artifacts.AAM)
+    return _Loaded(artifacts.cascade_detector(folder), AamTracker(artifacts.aam(folder)), model_files.AAM)
 
 
 def _particles(folder: Path) -> _Loaded:
@@ -61,6 +62,6 @@ def _particles(folder: Path) -> _Loaded:
     from mien.tracking.particles.tracker import ParticleTracker
     from mien.tracking.tree import TreeTracker
 
-    model = artifacts.from_arrays(folder, artifacts.PARTICLES, lambda arrays: Model(**arrays))
+    model = model_files.from_arrays(folder, model_files.PARTICLES, lambda arrays: Model(**arrays))
     tracker = ParticleTracker(TreeTracker(artifacts.tree(folder)), model)
     return _tree(folder)._replace(tracker=tracker)  # The tree's detections decide where its points lie.

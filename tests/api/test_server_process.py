@@ -15,7 +15,7 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from mien import artifacts
+from mien.core import model_files
 from support.media import encoded, noise, write_video
 from support.serving import (
     PATIENCE,
@@ -38,9 +38,9 @@ def jpeg(portrait):
     return encoded(portrait)
 
 
-@pytest.mark.parametrize(("name", "fault"), [(artifacts.LANDMARKS, "missing"), (artifacts.CASCADE, "altered")])
+@pytest.mark.parametrize(("name", "fault"), [(model_files.LANDMARKS, "missing"), (model_files.CASCADE, "altered")])
 def test_a_bad_model_file_stops_the_start_and_is_named(tmp_path, name, fault):
-    path = shutil.copytree(artifacts.SHIPPED, tmp_path / "models") / name
+    path = shutil.copytree(model_files.SHIPPED, tmp_path / "models") / name
     path.unlink() if fault == "missing" else path.write_bytes(path.read_bytes() + b"!")
     command = [*SERVE, "--port=0", "--workers=2", f"--models={path.parent}"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
@@ -108,7 +108,7 @@ def test_it_calls_nobody_and_writes_no_file(tmp_path, jpeg):
         assert server.frame(server.session(), jpeg, 0).json()["faces"]
         assert server.request("POST", "/v1/videos", files={"file": video}).text.count("\n") == 3
     lines = trace.read_text().splitlines()
-    assert any(artifacts.LANDMARKS in line for line in lines)
+    assert any(model_files.LANDMARKS in line for line in lines)
     outward_or_writing = re.compile(r"AF_INET|O_WRONLY|O_RDWR|O_CREAT|mkdir|creat\(")
     assert [line for line in lines if outward_or_writing.search(line) and '"/dev/null"' not in line] == []
 

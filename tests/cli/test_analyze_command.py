@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts
+from mien.core import model_files
 from mien.core.version import VERSION
 from mien.export.drawing import draw
 from mien.export.movie import Movie
@@ -168,7 +168,7 @@ def test_the_record_names_the_version_the_models_the_options_and_the_input(analy
     assert record["complete"] and record == record_of("out.png")
     assert (made_with["version"], made_with["options"]["sensitivity"]) == (VERSION, 0.7)
     for name, checksum in [
-        (artifacts.SHIPPED / artifacts.LANDMARKS, made_with["models"][artifacts.LANDMARKS]),
+        (model_files.SHIPPED / model_files.LANDMARKS, made_with["models"][model_files.LANDMARKS]),
         (still, entry["file"]["sha256"]),
     ]:
         assert hashlib.sha256(name.read_bytes()).hexdigest() == checksum

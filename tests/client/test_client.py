@@ -106,7 +106,7 @@ def kinds(results):
 
 
 def test_importing_it_loads_no_model_library():
-    heavy = "{'cv2', 'onnxruntime', 'av', 'numba', 'fastapi', 'mien.artifacts'}"
+    heavy = "{'cv2', 'onnxruntime', 'av', 'numba', 'fastapi', 'mien.session'}"
     script = f"import sys, mien.client; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 

@@ -9,13 +9,14 @@ import pytest
 
 import mien
 from mien import artifacts
+from mien.core import model_files
 
-NEEDED = [artifacts.MANIFEST, artifacts.PROPOSALS, artifacts.LANDMARKS, artifacts.NEUTRAL_FACE]
+NEEDED = [model_files.MANIFEST, model_files.PROPOSALS, model_files.LANDMARKS, model_files.NEUTRAL_FACE]
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(artifacts.SHIPPED, tmp_path / "my modèles 顔")
+    return shutil.copytree(model_files.SHIPPED, tmp_path / "my modèles 顔")
 
 
 def assert_refused(path):
@@ -52,16 +53,16 @@ def test_an_altered_file_is_named(folder, name):
     ],
 )
 def test_a_manifest_of_another_form_is_named(folder, text):
-    (folder / artifacts.MANIFEST).write_text(text)
-    assert_refused(folder / artifacts.MANIFEST)
+    (folder / model_files.MANIFEST).write_text(text)
+    assert_refused(folder / model_files.MANIFEST)
 
 
-@pytest.mark.parametrize("name", [artifacts.LANDMARKS, artifacts.STUMPS])
+@pytest.mark.parametrize("name", [model_files.LANDMARKS, model_files.STUMPS])
 def test_a_listed_file_that_is_no_model_is_named_and_nothing_is_printed(folder, name, capsys):
-    manifest = artifacts.read_manifest(folder)
+    manifest = model_files.read_manifest(folder)
     (folder / name).write_bytes(content := b"version https://git-lfs.github.com/spec/v1")
     manifest["files"][name]["sha256"] = hashlib.sha256(content).hexdigest()
-    (folder / artifacts.MANIFEST).write_text(json.dumps(manifest))
+    (folder / model_files.MANIFEST).write_text(json.dumps(manifest))
     assert_refused(folder / name)
     assert capsys.readouterr().out == ""
 
@@ -73,9 +74,9 @@ def test_a_point_tracker_needs_none_of_the_networks(folder, portrait):
 
 
 def test_the_server_does_not_start_on_an_altered_model(folder):
-    (folder / artifacts.LANDMARKS).write_bytes(b"other weights")
+    (folder / model_files.LANDMARKS).write_bytes(b"other weights")
     command = [sys.executable, "-m", "mien", "serve", "--port", "0", "--workers", "2", "--models", folder]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 1
-    assert artifacts.LANDMARKS in done.stderr
+    assert model_files.LANDMARKS in done.stderr
     assert "Traceback" not in done.stderr

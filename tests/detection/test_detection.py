@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien import artifacts
+from mien.core import model_files
 from mien.detection import haar, variance_mask
 from mien.detection.cascade import Cascade, grid
 from mien.detection.haar import Window
@@ -133,7 +134,7 @@ def test_the_variance_mask_keeps_a_face_and_removes_a_plain_wall(grey):
 
 @pytest.mark.parametrize("masked", [True, False])
 def test_the_shipped_cascade_puts_a_real_face_first(grey, masked):
-    detector = artifacts.cascade_detector(artifacts.SHIPPED, masked=masked)
+    detector = artifacts.cascade_detector(model_files.SHIPPED, masked=masked)
     best, *_ = detector.candidates(Pyramid(grey), all_tiles(detector, FRAME))
     assert abs(best.centre - PORTRAIT_NOSE) < 35
     assert 150 < best.size < 280

@@ -8,7 +8,7 @@ import skimage.data
 
 import mien
 from mien import artifacts
-from mien.core import inference
+from mien.core import inference, model_files
 from mien.detection import node_kernel, tree_file
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
@@ -27,7 +27,7 @@ MOUTH = SCHEMES[26].within(lm.MOUTH)
 
 @pytest.fixture(scope="module")
 def tree():
-    return artifacts.tree(artifacts.SHIPPED)
+    return artifacts.tree(model_files.SHIPPED)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_the_tree_has_livingstons_levels_and_twins_share_a_cascade(tree):
         zip(POINTS, range(26), strict=True)
     )
     assert tree["left pupil"].cascade is tree["right pupil"].cascade
-    assert (artifacts.SHIPPED / artifacts.TREE).stat().st_size < 300_000
+    assert (model_files.SHIPPED / model_files.TREE).stat().st_size < 300_000
 
 
 def test_the_points_are_near_the_default_trackers_and_no_network_runs(grey, truth, face, monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 import mien
 from mien import artifacts
 from mien.cli.train import Step, train
+from mien.core import model_files
 from mien.core.inference import Network
 from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
@@ -23,12 +24,12 @@ from mien.training.aam import learning, recipe
 from support.media import write_video
 from support.stage import backdrop, ids, noisy, play, points, with_head
 
-DEMO = artifacts.SHIPPED.parent / "examples" / "demo.mp4"
+DEMO = model_files.SHIPPED.parent / "examples" / "demo.mp4"
 
 
 @pytest.fixture(scope="module")
 def model():
-    return artifacts.aam(artifacts.SHIPPED)
+    return artifacts.aam(model_files.SHIPPED)
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +122,7 @@ def test_the_videos_without_a_face_report_none(data):
 
 
 def test_a_stored_model_is_small_and_another_version_is_refused(model):
-    assert (artifacts.SHIPPED / artifacts.AAM).stat().st_size < 1_500_000
+    assert (model_files.SHIPPED / model_files.AAM).stat().st_size < 1_500_000
     arrays = file.to_arrays(model)
     assert np.array_equal(file.from_arrays(arrays).levels[-1].update, model.levels[-1].update)
     with pytest.raises(mien.MienError, match="format version 2; this release reads 1"):
@@ -190,7 +191,7 @@ def test_bad_lessons_are_refused_by_name_and_nothing_is_written(tmp_path, portra
         ({"labelled": label(tmp_path / "short", [(portrait, truth[:20])])}, r"0\.pts has 20 points, not 23, 68 or 70"),
         ({"labelled": label(tmp_path / "gap", [(portrait, np.append(truth[1:], np.nan))])}, r"0\.pts lacks a point"),
         ({"video": empty, "labelled": few}, "in place of --labelled"),
-        ({"video": empty, "models": artifacts.SHIPPED}, "would replace the general one"),
+        ({"video": empty, "models": model_files.SHIPPED}, "would replace the general one"),
     ]:
         with pytest.raises(mien.MienError, match=message):
             train(Step.AAM, **{"models": tmp_path / "own"} | given)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts
+from mien.core import model_files
 from mien.training.own_labels import own_labels
 from mien.training.tree import recipe
 from mien.training.workspace import Workspace
@@ -14,7 +14,7 @@ from support.stage import backdrop, play, with_head
 
 def test_a_users_tree_never_replaces_the_shipped_one(tmp_path):
     with pytest.raises(mien.MienError, match="give --models a new folder"):
-        recipe.build(Workspace(tmp_path, tmp_path, tmp_path, tmp_path, artifacts.SHIPPED), labelled=tmp_path)
+        recipe.build(Workspace(tmp_path, tmp_path, tmp_path, tmp_path, model_files.SHIPPED), labelled=tmp_path)
 
 
 def test_labels_that_lie_outside_their_picture_are_refused_by_name(tmp_path):

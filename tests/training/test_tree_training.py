@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import mien
 from mien import artifacts
 from mien.cli import train as command
+from mien.core import model_files
 from mien.detection.cascade import Cascade
 from mien.detection.haar import Window
 from mien.detection.tiling import Pyramid
@@ -47,7 +48,7 @@ def test_a_tree_is_trained_from_a_users_own_points_in_each_scheme(portrait, tmp_
         write_pts(tmp_path / f"labelled/{index}.pts", labels)
     for name in ("rocket", "coffee", "chelsea"):
         cv2.imwrite(str(tmp_path / f"data/scenes/{name}.png"), backdrop(name, 200, 150))
-    shutil.copytree(artifacts.SHIPPED, tmp_path / "models")
+    shutil.copytree(model_files.SHIPPED, tmp_path / "models")
     # As small a training as learns one face.
     small = dataclasses.replace(growing._POINT, features=6, negatives=300, features_tried=40)
     for name, value in {"_POSITIVES": 300, "_HELD_OUT": 60, "_REGIONS": 20, "_LINK_EXAMPLES": 30}.items():
@@ -65,7 +66,7 @@ def test_a_tree_is_trained_from_a_users_own_points_in_each_scheme(portrait, tmp_
     assert len(errors) >= 13
     assert np.mean(errors) < 0.05 * abs(face.unit)
     assert all(node.cascade.plain for node in tree.nodes)
-    facts = json.loads((tmp_path / "models" / artifacts.MANIFEST).read_text())["files"][artifacts.TREE]
+    facts = json.loads((tmp_path / "models" / model_files.MANIFEST).read_text())["files"][model_files.TREE]
     assert (facts["learner"], facts["faces"]) == ("plain AdaBoost", "50 pictures with their owner's labels")
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mien import artifacts, datasets
+from mien.core import model_files
 from mien.errors import MienError
 from mien.training import face_detector, storage
 from mien.training.network import sources
@@ -26,19 +27,19 @@ def archive(path, *members):
 
 
 def test_published_models_have_a_card_and_are_checked_against_the_manifest(workspace):
-    publish(workspace, artifacts.PROPOSALS, b"first")
-    publish(workspace, artifacts.CASCADE, b"cascade", layers=3, features=1234)
-    publish(workspace, artifacts.PROPOSALS, b"second")
+    publish(workspace, model_files.PROPOSALS, b"first")
+    publish(workspace, model_files.CASCADE, b"cascade", layers=3, features=1234)
+    publish(workspace, model_files.PROPOSALS, b"second")
 
-    assert artifacts.read(workspace.models, artifacts.PROPOSALS) == b"second"
-    assert artifacts.read(workspace.models, artifacts.CASCADE) == b"cascade"
-    listed = artifacts.read_manifest(workspace.models)["files"][artifacts.CASCADE]
+    assert model_files.read(workspace.models, model_files.PROPOSALS) == b"second"
+    assert model_files.read(workspace.models, model_files.CASCADE) == b"cascade"
+    listed = model_files.read_manifest(workspace.models)["files"][model_files.CASCADE]
     assert listed.items() >= {"seed": 7, "bytes": 7, "layers": 3}.items()
     assert "3 layers, 1,234 features" in (workspace.models / "face-cascade.md").read_text("utf-8")
 
-    (workspace.models / artifacts.CASCADE).write_bytes(b"altered")
+    (workspace.models / model_files.CASCADE).write_bytes(b"altered")
     with pytest.raises(MienError, match="checksum"):
-        artifacts.read(workspace.models, artifacts.CASCADE)
+        model_files.read(workspace.models, model_files.CASCADE)
 
 
 @pytest.mark.parametrize("change", [{"seed": 8}, {"share": 0.5}, {"samples": 1000}])
@@ -79,15 +80,15 @@ def test_the_cache_tells_archives_of_one_name_apart(tmp_path):
 
 
 def test_every_shipped_card_is_its_template_filled_in_from_the_manifest(workspace):
-    for name, entry in artifacts.read_manifest(artifacts.SHIPPED)["files"].items():
+    for name, entry in model_files.read_manifest(model_files.SHIPPED)["files"].items():
         facts = {fact: value for fact, value in entry.items() if fact not in ("sha256", "bytes")}
-        publish(workspace, name, artifacts.read(artifacts.SHIPPED, name), **facts)
-    shipped = {path.name: path.read_bytes() for path in artifacts.SHIPPED.iterdir()}
+        publish(workspace, name, model_files.read(model_files.SHIPPED, name), **facts)
+    shipped = {path.name: path.read_bytes() for path in model_files.SHIPPED.iterdir()}
     assert [path.name for path in workspace.models.iterdir() if path.read_bytes() != shipped[path.name]] == []
 
 
 def test_a_new_folder_gets_the_other_shipped_models_and_so_loads(workspace):
-    publish(workspace, artifacts.PARTICLES, b"filters")
+    publish(workspace, model_files.PARTICLES, b"filters")
     assert artifacts.load(workspace.models).folder == workspace.models.resolve()
 
 

@@ -16,14 +16,15 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.server import HANDLED_SIGNALS
 from uvicorn.supervisors import Multiprocess
 
-from mien import artifacts
 from mien.api import logs, metrics
 from mien.api.app import create_app
 from mien.api.connections.http import HttpConnection
 from mien.api.connections.websocket import StreamConnection
 from mien.api.settings import Settings
 from mien.api.stores import EmbeddedStore, Store, ValkeyStore
+from mien.core import model_files
 from mien.frames.header import MAX_BYTES
+from mien.session import load_models
 
 _GRACE = 2  # seconds for requests to finish after SIGTERM
 _SOMEWHAT_MORE = 2**20
@@ -64,7 +65,7 @@ async def _stop_if_orphaned() -> None:
 
 
 def serve(settings: Settings) -> None:
-    _check_models(settings.models or artifacts.SHIPPED)
+    _check_models(settings.models or model_files.SHIPPED)
     if settings.workers == 1:
         # Uvicorn raises the signal again when it has shut down, and a stop that was asked for is no failure.
         for stop in HANDLED_SIGNALS:
@@ -82,9 +83,9 @@ def serve(settings: Settings) -> None:
 
 def _check_models(folder: Path) -> None:
     """A bad one stops the command, instead of each worker or the first client that asks for its tracker."""
-    artifacts.load(folder)
-    for name in artifacts.read_manifest(folder)["files"]:
-        artifacts.read(folder, name)
+    load_models(folder)
+    for name in model_files.read_manifest(folder)["files"]:
+        model_files.read(folder, name)
 
 
 def _listening(config: uvicorn.Config) -> socket.socket:

@@ -15,11 +15,10 @@ from mien.api.access import digest, new_secret
 from mien.api.lanes import Lanes, expected_cost, pace
 from mien.api.settings import Settings
 from mien.api.stores import Entry, Store
-from mien.artifacts import Models
 from mien.core import snapshots
 from mien.errors import MienError
 from mien.options import parse_options
-from mien.session import Session
+from mien.session import ModelSource, Session
 
 _FORMAT = b"MIEN\x01"  # the last byte is its version
 _MADE_OF_PIXELS = ("particles",)  # trackers whose memory of a face is a part of a frame
@@ -62,7 +61,7 @@ def _no_such_session() -> MienError:
 
 
 class StoredSessions:
-    def __init__(self, settings: Settings, store: Store, models: Models, lanes: Lanes) -> None:
+    def __init__(self, settings: Settings, store: Store, models: ModelSource, lanes: Lanes) -> None:
         self._settings, self._store, self._models, self._lanes = settings, store, models, lanes
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         # Restoring takes a third of a frame's time. The key is the whole stored state, so an entry cannot be stale.

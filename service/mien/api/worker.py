@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 from prometheus_client import Gauge
 
-from mien import artifacts
 from mien.api import metrics
 from mien.api.access import Access
 from mien.api.lanes import Lanes
@@ -19,7 +18,7 @@ from mien.api.uploads import Uploads
 from mien.core.process import set_up_process
 from mien.errors import MienError
 from mien.geometry.crop import Crop
-from mien.session import analyze
+from mien.session import analyze, load_models
 
 _TICK = 0.5  # seconds
 
@@ -51,7 +50,7 @@ class Worker:
         """Loads and warms the models, so a worker that answers at all is ready."""
         self.settings, self.store = settings, store
         set_up_process()
-        self.models = artifacts.load(settings.models)
+        self.models = load_models(settings.models)
         blank = np.zeros((128, 128), np.uint8)
         analyze(blank, models=self.models)
         self.models.landmarks.read(blank, Crop(64 + 64j, 96))

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 import typer
 
-from mien import artifacts
 from mien.actions.baselines import parse_baseline
 from mien.cli import progress
 from mien.cli.shared import ModelsFlag
@@ -20,6 +19,7 @@ from mien.options import Options
 from mien.recordings.batch import inputs, plan
 from mien.recordings.batch.run import Run
 from mien.recordings.recording import Method, NeutralSource
+from mien.session import load_models
 
 _DEFAULTS = Options()
 _TIME = r"((?:\d+:){0,2}\d*\.?\d+)"
@@ -80,7 +80,7 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     options = {name: value for name, value in locals().items() if name in Options.model_fields and value is not None}
     if rules:
         options["rules"] = _document(rules, "bad_rules")
-    artifacts.load(models)  # A bad model ends the run here, and not once for each file.
+    load_models(models)  # A bad model ends the run here, and not once for each file.
     method, messages = Method.of(options, _neutral(neutral), same_person, models), progress.Messages()
     made_with, sources = Provenance.of(method, models), inputs.find(paths, messages.tell)
     if neutral and all(map(inputs.is_image, sources)):

@@ -13,6 +13,7 @@ from rich.table import Table
 from mien import artifacts, datasets
 from mien.artifacts import Models
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
+from mien.core import model_files
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.errors import MienError
@@ -59,7 +60,7 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
         )
     names = dict.fromkeys(name for asked in what for name in (_NAMES if asked == "all" else [asked]))
     if names.keys() & _RENDERED:
-        artifacts.need_numba("a rendered set")
+        model_files.need_numba("a rendered set")
     # Before any is scored, so that a missing set is named now, not after minutes.
     folders = {part: _folder(data, part, cache) for name in names for part in _PARTS.get(name, [name])}
     loaded = artifacts.load(models)

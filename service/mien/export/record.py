@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mien import artifacts
 from mien.actions.baselines import Baseline
+from mien.core import model_files
 from mien.core.version import VERSION
 from mien.recordings.recording import Method, Span
 
@@ -27,7 +27,7 @@ class Provenance(_Document):
 
     @classmethod
     def of(cls, method: Method, models: Path | None) -> Self:
-        listed = artifacts.read_manifest(models or artifacts.SHIPPED)["files"]
+        listed = model_files.read_manifest(models or model_files.SHIPPED)["files"]
         neutral: object = method.neutral
         if isinstance(neutral, Span | Baseline):
             neutral = neutral._asdict() if isinstance(neutral, Span) else neutral.model_dump(mode="json")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien import artifacts
+from mien.core import model_files
 from mien.core.arrays import Floats, Points
 from mien.errors import MienError
 from mien.geometry import head
@@ -27,7 +27,7 @@ def build(workspace: Workspace) -> None:
         rng = np.random.default_rng(workspace.entropy("particles"))
         return learn([example(path, points, rng) for path, points in model_labels(workspace)])._asdict()
 
-    publish(workspace, artifacts.PARTICLES, as_npz(kept(workspace.work / artifacts.PARTICLES, trained)))
+    publish(workspace, model_files.PARTICLES, as_npz(kept(workspace.work / model_files.PARTICLES, trained)))
 
 
 def learn(examples: list[Example]) -> Model:

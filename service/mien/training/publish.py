@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import artifacts
+from mien.core import model_files
 from mien.errors import MienError
 from mien.training.storage import Arrays, replacing
 from mien.training.workspace import Workspace
@@ -22,13 +22,13 @@ def as_npz(arrays: Arrays) -> bytes:
 
 
 def refuse_shipped(folder: Path) -> None:
-    if folder.resolve() == artifacts.SHIPPED.resolve():
+    if folder.resolve() == model_files.SHIPPED.resolve():
         raise MienError("bad_option", "a model of your own would replace the general one: give --models a new folder")
 
 
 def current(folder: Path) -> Path:
     """Where the models that a run starts from are."""
-    return folder if (folder / artifacts.MANIFEST).exists() else artifacts.SHIPPED
+    return folder if (folder / model_files.MANIFEST).exists() else model_files.SHIPPED
 
 
 def _stock(folder: Path) -> None:
@@ -37,7 +37,7 @@ def _stock(folder: Path) -> None:
         return
     folder.mkdir(parents=True, exist_ok=True)
     # The manifest goes last, so that an interrupted copy is done again.
-    for path in sorted(artifacts.SHIPPED.iterdir(), key=lambda path: path.name == artifacts.MANIFEST):
+    for path in sorted(model_files.SHIPPED.iterdir(), key=lambda path: path.name == model_files.MANIFEST):
         shutil.copyfile(path, folder / path.name)
 
 
@@ -46,14 +46,14 @@ def publish(workspace: Workspace, name: str, content: bytes, **facts: object) ->
     folder, card = workspace.models, Path(name).with_suffix(".md").name
     facts = {"seed": workspace.seed, "share": workspace.share, "bytes": len(content), **facts}
     _stock(folder)
-    files = artifacts.read_manifest(folder)["files"]
+    files = model_files.read_manifest(folder)["files"]
     files[name] = {"sha256": hashlib.sha256(content).hexdigest(), **facts}
-    manifest = {"format_version": artifacts.FORMAT_VERSION, "files": dict(sorted(files.items()))}
+    manifest = {"format_version": model_files.FORMAT_VERSION, "files": dict(sorted(files.items()))}
     template = (resources.files(__package__) / "cards" / card).read_text("utf-8")
     for file, written in (
         (name, content),
         (card, template.format(**facts).encode()),
-        (artifacts.MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode()),
+        (model_files.MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode()),
     ):
         with replacing(folder / file) as unfinished:
             unfinished.write_bytes(written)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import artifacts, datasets
+from mien import datasets
+from mien.core import model_files
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection.cascade import Cascade
@@ -31,7 +32,7 @@ def labels(workspace: Workspace) -> None:
 def cascade(workspace: Workspace) -> Cascade:
     trained = face_detector.cascade(workspace)
     compact = as_npz({**trained.to_arrays(), "tables": trained.tables.astype(np.float16)})
-    publish(workspace, artifacts.CASCADE, compact, layers=len(trained.thresholds), features=len(trained.features))
+    publish(workspace, model_files.CASCADE, compact, layers=len(trained.thresholds), features=len(trained.features))
     return trained
 
 
@@ -40,18 +41,18 @@ def landmarks(workspace: Workspace) -> None:
 
     model = Recipe(workspace, cascade(workspace)).landmarks().read_bytes()
     arrays = kept(
-        workspace.work / artifacts.NEUTRAL_FACE,
+        workspace.work / model_files.NEUTRAL_FACE,
         lambda: dataclasses.asdict(neutral_face.train(workspace, LandmarkNetwork(model))),
     )
     # The resting face and the action units fit this network alone, so none is published before all are trained.
     _actions_for(workspace, model)
-    publish(workspace, artifacts.NEUTRAL_FACE, as_npz(arrays))
-    publish(workspace, artifacts.LANDMARKS, model, samples=workspace.samples)
+    publish(workspace, model_files.NEUTRAL_FACE, as_npz(arrays))
+    publish(workspace, model_files.LANDMARKS, model, samples=workspace.samples)
 
 
 def actions(workspace: Workspace) -> None:
     """For the landmark network that the models folder holds."""
-    _actions_for(workspace, artifacts.read(current(workspace.models), artifacts.LANDMARKS))
+    _actions_for(workspace, model_files.read(current(workspace.models), model_files.LANDMARKS))
 
 
 def _actions_for(workspace: Workspace, landmarks: bytes) -> None:
@@ -59,14 +60,14 @@ def _actions_for(workspace: Workspace, landmarks: bytes) -> None:
 
     head, stumps = recipe.train(workspace, landmarks)
     licensed = ", ".join(workspace.licensed) or "none"
-    publish(workspace, artifacts.ACTIONS, head.read_bytes(), licensed=licensed)
-    publish(workspace, artifacts.STUMPS, as_npz(np.load(stumps)), licensed=licensed)
+    publish(workspace, model_files.ACTIONS, head.read_bytes(), licensed=licensed)
+    publish(workspace, model_files.STUMPS, as_npz(np.load(stumps)), licensed=licensed)
 
 
 def proposals(workspace: Workspace) -> None:
     from mien.training.network.recipe import Recipe
 
-    publish(workspace, artifacts.PROPOSALS, Recipe(workspace, cascade(workspace)).proposals().read_bytes())
+    publish(workspace, model_files.PROPOSALS, Recipe(workspace, cascade(workspace)).proposals().read_bytes())
 
 
 def everything(workspace: Workspace) -> None:

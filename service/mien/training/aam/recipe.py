@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mien import artifacts, datasets
+from mien.core import model_files
 from mien.core.arrays import Points
 from mien.errors import MienError
 from mien.geometry import landmarks as lm
@@ -33,8 +34,8 @@ _LEAST_EXAMPLES, _LEAST_PICTURES = 5000, 10
 def general(workspace: Workspace) -> None:
     faces = [face for face in model_labelled(workspace) if abs(Pose.of(face.rotation).yaw) < _STEEPEST_YAW]
     _require_enough(len(faces), workspace.data)
-    arrays = kept(workspace.work / artifacts.AAM, lambda: _general(workspace, faces))
-    publish(workspace, artifacts.AAM, as_npz(arrays), faces=f"{len(faces):,} pictures of {CREDITS}")
+    arrays = kept(workspace.work / model_files.AAM, lambda: _general(workspace, faces))
+    publish(workspace, model_files.AAM, as_npz(arrays), faces=f"{len(faces):,} pictures of {CREDITS}")
 
 
 def _general(workspace: Workspace, faces: Sequence[Face]) -> Arrays:
@@ -80,7 +81,7 @@ def personal(workspace: Workspace, source: Path, *, is_video: bool) -> None:
     labels = "model-labelled by Mien's default tracker" if is_video else "with their owner's labels"
     publish(
         workspace,
-        artifacts.AAM,
+        model_files.AAM,
         as_npz(file.to_arrays(Model(coarse + fine, base.judge))),
         faces=f"{len(pictures):,} pictures of one person, {labels}, over the general model's coarse levels",
     )

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import artifacts, datasets
+from mien import datasets
+from mien.core import model_files
 from mien.detection import tree_file
 from mien.detection.cascade import Cascade
 from mien.geometry import head, schemes
@@ -34,10 +35,10 @@ def build(workspace: Workspace, labelled: Path | None = None, learner: Learner =
     # Checkpoints of other labels or another learner are never taken for ours.
     key = zlib.crc32(repr((tuple(learner), [(path.name, points.tolist()) for path, points in own or []])).encode())
     folder = workspace.work / f"tree-{key:08x}"
-    arrays = kept(folder / artifacts.TREE, lambda: _grown(workspace, folder, own, learner))
+    arrays = kept(folder / model_files.TREE, lambda: _grown(workspace, folder, own, learner))
     publish(
         workspace,
-        artifacts.TREE,
+        model_files.TREE,
         as_npz(arrays),
         cascades=len(arrays["sizes"]),
         features=len(arrays["features"]),
