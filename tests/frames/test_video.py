@@ -233,3 +233,78 @@ def test_length_and_progress_count_from_the_start_of_a_video_whose_clock_starts_
 def test_a_cut_is_noticed_in_a_video_whose_clock_starts_late(tmp_path, suffix):
     with pytest.raises(mien.MienError, match="breaks off"):
         times(cut_in_half(write_video(tmp_path / f"late{suffix}", noise(100), LATE)))
+
+
+def streamed(name, pictures, codec):
+    """As a recorder writes it to a pipe, with no length and no index."""
+    file = io.BytesIO()
+    with av.open(file, "w", name, options={"live": "1"}) as container:
+        stream = container.add_stream(codec, 25, width=64, height=48)
+        for picture in [*pictures, None]:
+            container.mux(stream.encode(None if picture is None else av.VideoFrame.from_ndarray(picture, "bgr24")))
+    return file.getvalue()
+
+
+def times_until_broken(content):
+    seen = []
+    with pytest.raises(mien.MienError) as caught:
+        seen.extend(frame.t for frame in read_video(io.BytesIO(content)))
+    assert caught.value.code == "broken_video"
+    return seen
+
+
+STREAMED = [("mpegts", "libx264"), ("matroska", "libx264"), ("webm", "libvpx")]
+
+
+@pytest.mark.parametrize(("container", "codec"), STREAMED)
+def test_a_cut_is_noticed_in_a_video_that_does_not_state_its_length(container, codec):
+    whole = streamed(container, noise(60), codec)
+    assert len(list(read_video(io.BytesIO(whole)))) == 60
+    assert 5 < len(times_until_broken(whole[: len(whole) // 2 + 7])) < 60
+
+
+@pytest.mark.parametrize(("container", "codec"), STREAMED[:2])
+def test_a_hole_is_noticed_and_the_frames_after_it_keep_their_times(container, codec):
+    whole = streamed(container, noise(150), codec)
+    tenth = len(whole) // 1880 * 188
+    seen = times_until_broken(whole[: 2 * tenth] + whole[5 * tenth + 188 :])
+    assert len(seen) < 140
+    assert seen[-1] == pytest.approx([frame.t for frame in read_video(io.BytesIO(whole))][-1], abs=0.01)
+
+
+def test_padding_after_a_matroska_file_is_no_damage(tmp_path):
+    path = write_video(tmp_path / "padded.mkv", noise(3))
+    path.write_bytes(path.read_bytes() + bytes(512))
+    assert len(times(path)) == 3
+
+
+@pytest.mark.parametrize("step", [1000, 5000])
+@pytest.mark.parametrize(("name", "codec"), [("lapse.flv", "flv"), ("lapse.wmv", "wmv2")])
+def test_a_whole_video_with_seconds_between_its_frames_is_not_broken(tmp_path, name, codec, step):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, Fraction(1000, step), width=64, height=48)
+        for picture in [*noise(8), None]:
+            container.mux(stream.encode(None if picture is None else av.VideoFrame.from_ndarray(picture, "bgr24")))
+    assert np.diff(times(tmp_path / name)) == pytest.approx([step / 1000] * 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("b.avi", "libx264"), ("b.avi", "mpeg4"), ("pi.h264", "libx264"), ("pi.hevc", "libx265")]
+)
+def test_frames_that_are_stored_out_of_order_without_times_of_display_count_from_zero(portrait, tmp_path, name, codec):
+    def prepare(stream):
+        stream.codec_context.max_b_frames = 2
+
+    pan = [portrait[top : top + 96, 256:384] for top in range(30)]
+    assert times(write_video(tmp_path / name, pan, codec=codec, prepare=prepare)) == pytest.approx(np.arange(30) / 25)
+
+
+def test_a_pixel_aspect_that_changes_applies_from_its_own_frame_on(tmp_path):
+    def part(aspect):
+        def prepare(stream):
+            stream.codec_context.sample_aspect_ratio = aspect
+
+        return write_video(tmp_path / "part.ts", noise(1) * 10, prepare=prepare).read_bytes()
+
+    frames = read_video(io.BytesIO(part(Fraction(1)) + part(Fraction(3, 2))))
+    assert [frame.grey().shape[1] for frame in frames] == [64] * 10 + [96] * 10

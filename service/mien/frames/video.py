@@ -1,12 +1,14 @@
 """Reads video files: every frame as it is displayed, with its own time stamp."""
 
+import collections
+import contextlib
 import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import av
 import cv2
@@ -16,28 +18,40 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.core.arrays import Pixels
 from mien.errors import MienError, prefixed
+from mien.frames import damage
 from mien.frames.frame import eight_bits
 from mien.frames.header import MAX_PIXELS, check_size
 
-# Containers only. FFmpeg would also open playlists, which name other files and addresses, and show text as a video.
-_FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe"
+# FFmpeg would also open playlists, which name other files and addresses, and show text as a video.
+FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe,h264,hevc"
 # A HEIF picture has MP4's form. Read as a video, it would give one of its tiles.
 _HEIF_BRANDS = ("heic", "heix", "mif1")
 _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # by their numbers in H.273. The scaler refuses the others.
 # PyAV 18, the last for Python 3.11, raises on a tag that is not UTF-8. Later ones do not, and refuse this argument.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _DEEP = {"gray": "gray16le", "bgr24": "bgr48le"}
-_MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
 _USUAL_RATE = 25
 _FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes, by whether x and y are reversed
 
 
+class TimedFrame(Protocol):
+    """A frame of a video, a camera or a sequence of images. Its pixels are converted only when they are asked for."""
+
+    @property
+    def t(self) -> float: ...
+
+    def grey(self) -> Pixels: ...
+
+    def colour(self) -> Pixels: ...
+
+
 @dataclass(frozen=True, slots=True)
 class VideoFrame:
     t: float
     share: float  # of the video that has been read; 0 if its length is unknown
+    origin: float  # the time that a player shows as zero
     _frame: av.VideoFrame
     _width: int  # as displayed: a stored pixel need not be square
     _reformatter: VideoReformatter
@@ -70,27 +84,49 @@ def read_video(
 ) -> Iterator[VideoFrame]:
     """A path, or an open file that can seek. One that breaks off gives the frames that it has, and then raises."""
     name = str(source) if isinstance(source, os.PathLike | str) else "the file"
-    too_long = MienError("video_too_long", f"{name} is longer than {max_seconds:g} s")
     with _opened(source, name) as container:
-        stream = _video_stream(container, name)
-        codec = stream.codec_context
-        # They share the slices of one frame. With a frame each, PyAV would drop errors, and the frames behind them.
-        codec.thread_count = threads
-        if codec.width and codec.height:  # Some containers tell the size only with the first frame.
-            _check_size(codec.width, codec.height, max_pixels, name)
-        start, end = _stated_span(container, stream)
-        if end - start > max_seconds:
+        yield from frames_of(container, name, source, max_pixels, max_seconds, threads=threads)
+
+
+def frames_of(
+    container: InputContainer,
+    name: str,
+    source: Path | str | BinaryIO | None = None,
+    max_pixels: int = MAX_PIXELS,
+    max_seconds: float = math.inf,
+    *,
+    threads: int = 1,
+) -> Iterator[VideoFrame]:
+    """`source` is the file that the container was opened from, if there is one."""
+    too_long = MienError("video_too_long", f"{name} is longer than {max_seconds:g} s")
+    stream = _video_stream(container, name)
+    codec = stream.codec_context
+    # They share the slices of one frame. With a frame each, PyAV would drop errors, and the frames behind them.
+    codec.thread_count = threads
+    if codec.width and codec.height:  # Some containers tell the size only with the first frame.
+        _check_size(codec.width, codec.height, max_pixels, name)
+    start, end = _stated_span(container, stream)
+    if end - start > max_seconds:
+        raise too_long
+    reformatter, first, watch = VideoReformatter(), None, damage.Watch(stream, start, end)
+    for t, (frame, *_, aspect) in _timed(_decode(container, stream, watch, name), stream):
+        width = round(frame.width * aspect)
+        first = t if first is None else first
+        _check_size(width, frame.height, max_pixels, name)
+        if t - first > max_seconds:
             raise too_long
-        reformatter, first = VideoReformatter(), None
-        for t, frame in _timed(_decode(container, stream, name), stream):
-            width = round(frame.width * (stream.sample_aspect_ratio or Fraction(1)))
-            first = t if first is None else first
-            _check_size(width, frame.height, max_pixels, name)
-            if t - first > max_seconds:
-                raise too_long
-            yield VideoFrame(t, min((t - first) / (end - start or math.inf), 1), frame, width, reformatter)
-        if first is None:
-            raise MienError("bad_video", f"{name} has no frames")
+        yield VideoFrame(t, min((t - first) / (end - start or math.inf), 1), start, frame, width, reformatter)
+    with _reopened(source) as file:
+        if fault := watch.fault(file):
+            raise MienError("broken_video", f"{name} {fault}")
+    if first is None:
+        raise MienError("bad_video", f"{name} has no frames")
+
+
+def _reopened(source: Path | str | BinaryIO | None) -> contextlib.AbstractContextManager[BinaryIO | None]:
+    if not isinstance(source, os.PathLike | str):
+        return contextlib.nullcontext(source)
+    return Path(source).open("rb") if Path(source).is_file() else contextlib.nullcontext()  # A pipe is read once.
 
 
 def _opened(source: Path | str | BinaryIO, name: str) -> InputContainer:
@@ -100,8 +136,8 @@ def _opened(source: Path | str | BinaryIO, name: str) -> InputContainer:
         container: InputContainer = av.open(
             file,
             "r",
-            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": protocols},
-            **_ANY_TAGS,
+            container_options={"format_whitelist": FORMATS, "protocol_whitelist": protocols},
+            **ANY_TAGS,
         )
     except OSError as error:
         raise MienError("bad_video", f"cannot open {name}: {error.strerror}") from None
@@ -135,43 +171,62 @@ def _stated_span(container: InputContainer, stream: av.VideoStream) -> tuple[flo
     return start, duration if 0 <= start < duration else start + duration
 
 
-def _timed(frames: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+class _Decoded(NamedTuple):
+    frame: av.VideoFrame
+    stamp: int | None
+    decoded_at: int | None
+    aspect: Fraction  # of a stored pixel
+
+
+def _timed(frames: Iterator[_Decoded], stream: av.VideoStream) -> Iterator[tuple[float, _Decoded]]:
     """Each frame's own time, mended where it would not rise."""
     period = float(1 / (stream.guessed_rate or _USUAL_RATE))
-    # AVI stores only the times of decoding. Those of display, which FFmpeg guesses, come out of order.
-    by_decoding = stream.container.format.name == "avi"
-    t, offset = -math.inf, 0.0
-    for frame in frames:
-        stamp = frame.dts if by_decoding else frame.pts
-        if stamp is None or stream.time_base is None:
+    t, offset, last_decoded = -math.inf, 0.0, None
+    for decoded in frames:
+        # After a hole, the decoder lets go of an old frame late. Then the packets' times still rise.
+        rising = decoded.decoded_at is not None and last_decoded is not None and decoded.decoded_at > last_decoded
+        last_decoded = decoded.decoded_at
+        if decoded.stamp is None or stream.time_base is None:
             t = t + period if math.isfinite(t) else 0.0
         else:
-            own = float(stamp * stream.time_base)
-            if own + offset < t - _RESTART:
+            own = float(decoded.stamp * stream.time_base)
+            if own + offset < t - _RESTART and not rising:
                 offset = t + period - own
             t = own + offset if own + offset > t else t + _LEAST_STEP
-        yield t, frame
+        yield t, decoded
 
 
-def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Iterator[av.VideoFrame]:
-    start, end = _stated_span(container, stream)
-    reached, damaged = start, False
+def _decode(container: InputContainer, stream: av.VideoStream, watch: damage.Watch, name: str) -> Iterator[_Decoded]:
+    codec = stream.codec_context
+    # AVI stores only the times of decoding. Those of display, which FFmpeg guesses, come out of order.
+    by_decoding = container.format.name == "avi"
+    # A container's own aspect overrides that of the frames, which can change from one key frame to the next.
+    fixed_aspect = stream.sample_aspect_ratio if stream.sample_aspect_ratio != codec.sample_aspect_ratio else None
+    # With B-frames, the decoder gives the nth frame some packets after the nth packet.
+    pending: collections.deque[tuple[int | None, Fraction]] = collections.deque()
+    aspect = Fraction(1)
     try:
         # The packets of all streams, because the stated length is that of the longest.
         for packet in container.demux():
-            if packet.pts is not None and packet.time_base:
-                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream is stream:
-                try:
-                    yield from stream.decode(packet)
-                except av.FFmpegError:  # Some decoders report a bad packet as "not permitted".
-                    damaged = True  # The frames after it are still worth having.
+            watch.see(packet)
+            if packet.stream is not stream:
+                continue
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError:  # Some decoders report a bad packet as "not permitted".
+                watch.note_damage()
+                continue  # The frames after it are still worth having.
+            if packet.size:
+                pending.append((packet.dts, fixed_aspect or codec.sample_aspect_ratio or Fraction(1)))
+            while len(pending) > codec.reorder_depth + max(len(frames), 1):  # Not every packet holds a frame.
+                pending.popleft()
+            for frame in frames:
+                if frame.is_corrupt:
+                    watch.note_damage()
+                decoded_at, aspect = pending.popleft() if pending else (None, aspect)
+                yield _Decoded(frame, decoded_at if by_decoding else frame.pts, decoded_at, aspect)
     except av.FFmpegError as error:
-        raise MienError("broken_video", f"{name} breaks off at {reached:.2f} s: {error.strerror}") from None
-    if reached < end - _MISSING_END:
-        raise MienError("broken_video", f"{name} breaks off at {reached:.2f} s of {end:.2f} s")
-    if damaged:
-        raise MienError("broken_video", f"{name} is damaged: some of its frames could not be decoded")
+        raise MienError("broken_video", f"{name} breaks off at {watch.reached:.2f} s: {error.strerror}") from None
 
 
 def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
