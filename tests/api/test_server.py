@@ -163,6 +163,12 @@ def test_rules_take_effect_in_order_with_frames_and_a_ping_is_answered_after_bot
         assert receive(stream) == {"type": "pong"}
 
 
+def test_a_message_may_come_in_fragments(server, jpeg):
+    with server.stream() as stream:
+        assert ask(stream, [jpeg[:1000], b"", jpeg[1000:]])["faces"]
+        assert ask(stream, ['{"type": ', '"ping"}']) == {"type": "pong"}
+
+
 def test_text_that_is_not_utf8_closes_the_stream_with_1007(server):
     with server.stream() as stream:
         stream.send(b"\xff", text=True)

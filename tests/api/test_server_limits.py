@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import re
+import resource
 import select
 import socket
 import threading
@@ -20,6 +22,7 @@ from support.serving import (
     assert_refused,
     closing_code,
     framed,
+    program,
     receive,
     serving,
     until,
@@ -185,7 +188,7 @@ def test_a_head_that_trickles_or_never_comes_is_closed_in_time(impatient):
 
 
 def begin(client, start):
-    """Frames that are sent before the handshake's answer are lost."""
+    """Frames that are sent before the handshake's answer may be lost."""
     if start.startswith(HANDSHAKE):
         client.sendall(HANDSHAKE)
         assert client.recv(1000).startswith(b"HTTP/1.1 101")
@@ -205,6 +208,7 @@ def test_a_frame_that_trickles_is_closed_in_time(impatient):
 
 ENDLESS = {
     "a header": (b"GET /healthz HTTP/1.1\r\nCookie: ", b"x"),
+    "a trailer": (b"POST /v1/analyze HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nA: ", b"x"),
     "empty fragments": (HANDSHAKE + b"\x02\x80\0\0\0\0", b"\x00\x80\0\0\0\0"),
     "pings, unread": (HANDSHAKE, b"\x89\xfd\0\0\0\0" + bytes(125)),
     "messages, unread": (HANDSHAKE, b"\x81\x81\0\0\0\0?"),
@@ -224,6 +228,62 @@ def test_a_client_that_sends_without_end_is_dropped_and_takes_little_memory(impa
     assert most - before < 64 * 2**20
     assert impatient.request(content=jpeg).json()["faces"]
     until(lambda: impatient.metric("mien_streams") == 0)
+
+
+def statuses(client, count):
+    answers = b""
+    while answers.count(b"HTTP/1.1 ") < count:
+        data = client.recv(65_536)
+        assert data, answers
+        answers += data
+    return [int(status) for status in re.findall(rb"HTTP/1.1 (\d+)", answers)]
+
+
+PIPELINE = [
+    (b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n", 200),
+    (b"POST /v1/sessions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 6\r\n\r\n{\r\n\r\n}", 201),
+    (b"POST /v1/nothing HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nupgrade:\n", 404),
+    (
+        b"POST /v1/sessions HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+        b"Transfer-Encoding: chunked\r\n\r\n4\r\n{\n\r\n\r\n1\r\n}\r\n0\r\n\r\n",
+        201,
+    ),
+    (b"GET /v1/analyze HTTP/1.1\r\nHost: localhost\r\n\r\n", 405),
+]
+
+
+@pytest.mark.parametrize("size", [1, 7, 100_000])
+def test_pipelined_requests_are_answered_in_order_however_their_bytes_are_split(impatient, size):
+    requests, expected = zip(*PIPELINE * (20 if size > 1000 else 1), strict=True)
+    data = b"".join(requests)
+    with impatient.socket() as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start in range(0, len(data), size):
+            client.sendall(data[start : start + size])
+            time.sleep(0.001)
+        assert statuses(client, len(expected)) == list(expected)
+
+
+@pytest.mark.parametrize(("length", "status"), [(65_536, 200), (65_537, 400)])
+def test_a_head_may_have_64_kib(impatient, length, status):
+    with impatient.socket() as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(length - 4, b"x") + b"\r\n\r\n")
+        assert statuses(client, 1) == [status]
+
+
+@pytest.mark.parametrize(("open_files", "kept"), [("256:", 300), ("256:256", 126)], ids=["soft limit", "hard limit"])
+def test_more_idle_connections_than_descriptors_keep_neither_a_probe_nor_a_stream_out(tmp_path, jpeg, open_files, kept):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 512:
+        pytest.skip("needs 512 open files")
+    limited = [program("prlimit"), f"--nofile={open_files}"]
+    with serving(tmp_path, "--client-timeout=100", launcher=limited) as server, contextlib.ExitStack() as stack:
+        stream = stack.enter_context(server.stream())
+        idle = [stack.enter_context(server.socket()) for _ in range(300)]
+        assert server.request("GET", "/healthz").status_code == 200
+        assert select.select(idle, [], [], 0)[0] == idle[: len(idle) - kept]  # Those that are dropped can be read.
+        assert ask(stream, jpeg)["faces"]
+    warnings = [line["connections"] for line in server.lines() if line["level"] == "warning"]
+    assert warnings == ([] if kept == len(idle) else [128, 128])  # at the start, and when the limit is reached
 
 
 def test_a_message_far_too_large_closes_the_stream_with_1009_even_while_it_is_still_being_sent(server):

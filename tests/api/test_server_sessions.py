@@ -86,7 +86,7 @@ def test_a_worker_restores_a_session_only_once_it_has_forgotten_it(nodding, monk
         for index in range(5):
             await worker.sessions.analyze(name, nodding[index], index / 25)
         before = len(restored)
-        housekeeping = asyncio.create_task(worker.keep_house())
+        housekeeping = asyncio.create_task(worker.run_housekeeping())
         await asyncio.sleep(0)  # Its timer is now set, and so fires before ours.
         await asyncio.sleep(0.6)
         housekeeping.cancel()

@@ -20,7 +20,7 @@ import pytest
 
 import mien
 from mien.client import AsyncClient, Client, Stream, calls, replies
-from mien.client.exchange import Exchange
+from mien.client.stream_messages import StreamMessages
 from mien.frames.video import read_video
 from mien.results import FaceEvent, FrameResult, Summary
 from support import ROOT
@@ -196,7 +196,7 @@ def test_a_refusal_is_named_even_if_the_stream_is_closed_before_its_first_use(se
     with server.stream(additional_headers={"authorization": "Bearer guess"}) as closed:
         until(lambda: closed.socket.fileno() < 0)
         with refused("unauthorized"):
-            Stream(closed, calls.Service(server.url, None, PATIENCE)).flush()
+            Stream(closed, calls.Endpoint(server.url, None, PATIENCE)).flush()
 
 
 def test_results_of_frames_sent_ahead_outlast_a_command(client, portrait):
@@ -294,12 +294,12 @@ def test_what_a_newer_service_adds_is_ignored(portrait):
     newer["events"] = [{"type": "wink", "face": 0}, {"type": "face_found", "face": 0, "age": 3}]
     newer["faces"][0] |= {"gaze": [1, 2], "baseline": "remembered"}
     newer["faces"][0]["pose"]["depth"] = 60
-    exchange = Exchange()
-    exchange.add('{"type": "announcement", "id": 0}')
-    exchange.add(json.dumps(newer))
+    messages = StreamMessages()
+    messages.add('{"type": "announcement", "id": 0}')
+    messages.add(json.dumps(newer))
     face = dataclasses.replace(result.faces[0], baseline="remembered")
-    assert exchange.result(None) == dataclasses.replace(result, faces=[face], events=[FaceEvent("face_found", 0)])
-    assert exchange.result(None) is None
+    assert messages.result(None) == dataclasses.replace(result, faces=[face], events=[FaceEvent("face_found", 0)])
+    assert messages.result(None) is None
 
     for t in range(1, 20):
         session.update(portrait, t / 8)

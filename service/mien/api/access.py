@@ -22,7 +22,7 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def bearer(headers: Headers) -> str | None:
+def bearer_token(headers: Headers) -> str | None:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 
@@ -41,7 +41,7 @@ def _how_to_allow(origin: str) -> str:
     return f"this page's origin is not allowed; start the service with --allow-origin {named}"
 
 
-class Access:
+class AccessControl:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
         self._tokens = [digest(token) for token in settings.token]
@@ -49,7 +49,7 @@ class Access:
         # A proxy on this machine passes its public name on.
         self._public_names = {_host_name(origin) for origin in settings.allow_origin} - {""}
 
-    def check_page(self, headers: Headers) -> None:
+    def check_host_and_origin(self, headers: Headers) -> None:
         """Browsers apply no same-origin rule to a WebSocket, nor to sending a POST."""
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A page can point its own domain at 127.0.0.1, and would then count as the same origin.

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import gc
 import mimetypes
 from collections.abc import AsyncIterator, Callable
@@ -14,7 +15,10 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from mien.api import gate, routes, spec
+from mien.api import routes, spec, stream
+from mien.api.connections.http import NextRequestMiddleware
+from mien.api.connections.limit import ConnectionLimit
+from mien.api.middleware import RequestMiddleware, on_routing_error
 from mien.api.settings import Settings
 from mien.api.stores import Store
 from mien.api.worker import Worker
@@ -26,12 +30,16 @@ async def _describe_stream(_: Request) -> JSONResponse:
 
 def create_app(settings: Settings, open_store: Callable[[], Store]) -> FastAPI:
     @contextlib.asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         worker = Worker(settings, open_store())
         anyio.to_thread.current_default_thread_limiter().total_tokens = 1  # It only reads the pages' files.
         gc.freeze()  # A full collection would stop every stream while it walked through the libraries' objects.
-        housekeeping = asyncio.create_task(worker.keep_house())
-        yield {"worker": worker}
+        housekeeping = asyncio.create_task(worker.run_housekeeping())
+        yield {
+            "worker": worker,
+            "connection_limit": ConnectionLimit(),
+            "websocket_routes": {stream.PATH: functools.partial(stream.serve_stream, worker)},
+        }
         housekeeping.cancel()
         await worker.close()
 
@@ -48,8 +56,8 @@ def create_app(settings: Settings, open_store: Callable[[], Store]) -> FastAPI:
     app.add_route("/asyncapi.json", _describe_stream)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers do not run.
     app.mount("/static", StaticFiles(directory=routes.STATIC))
-    app.add_exception_handler(HTTPException, gate.on_routing_error)
-    app.add_middleware(gate.Gate)
+    app.add_exception_handler(HTTPException, on_routing_error)
+    app.add_middleware(RequestMiddleware)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=settings.allow_origin,
@@ -58,4 +66,5 @@ def create_app(settings: Settings, open_store: Callable[[], Store]) -> FastAPI:
         allow_private_network=True,  # Chrome asks before a public page may call a local address.
         expose_headers=["retry-after", "location"],
     )
+    app.add_middleware(NextRequestMiddleware)  # The last to be added is the outermost.
     return app

@@ -8,7 +8,7 @@ _CAMERA_FPS = 30  # A client that sends more, as one that replays a recording do
 _NEWCOMERS_MOST = 0.1  # of the core: one client's crowd of faces says nothing about the next client
 
 
-class Load:
+class LoadMonitor:
     """Measures in periods, each ended by `tick`. For the event loop's thread only."""
 
     def __init__(
@@ -23,11 +23,11 @@ class Load:
         self._waited, self._waits = 0.0, 0
         self._frames: Counter[Hashable] = Counter()
 
-    def note_wait(self, seconds: float) -> None:
+    def record_wait(self, seconds: float) -> None:
         self._waited += seconds
         self._waits += 1
 
-    def note_frame(self, client: Hashable) -> None:
+    def record_frame(self, client: Hashable) -> None:
         """One that the event loop analysed itself."""
         self._frames[client] += 1
 

@@ -21,6 +21,10 @@ def log(message: str, **fields: object) -> None:
     _LOGGER.info(message, extra={"fields": fields})
 
 
+def warn(message: str, **fields: object) -> None:
+    _LOGGER.warning(message, extra={"fields": fields})
+
+
 def log_fault() -> MienError:
     """Gives what the client is told of the exception that is being handled."""
     _LOGGER.exception("unexpected fault")
@@ -57,18 +61,14 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line)
 
 
-class HandshakeFilter(logging.Filter):
-    def filter(self, record: logging.LogRecord) -> bool:
-        """Uvicorn logs each handshake's query string, and websockets each opening and closing."""
-        return not str(record.msg).startswith(('%s - "WebSocket', "connection "))
-
-
 CONFIG: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": JsonFormatter}},
-    "filters": {"handshakes": {"()": HandshakeFilter}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["handshakes"]}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "INFO"},
-    "loggers": {"python_multipart": {"level": "CRITICAL"}},  # It quotes the body of a malformed form.
+    "loggers": {
+        "python_multipart": {"level": "CRITICAL"},  # It quotes the body of a malformed form.
+        "websockets": {"level": "WARNING"},  # It logs each opening and closing.
+    },
 }

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, Valid
 from mien.actions.baselines import Baseline
 from mien.errors import MienError
 
-LONGEST = 256 * 1024  # bytes of a JSON message or body; a baseline or a set of rules takes a small share of that
+MAX_JSON_BYTES = 256 * 1024  # bytes of a JSON message or body; a baseline or a set of rules takes a small share of that
 
 FaceId = Annotated[int, Field(ge=0, strict=True, description="A face's id. Needed only if there are several faces.")]
 
@@ -110,16 +110,16 @@ def error_reply(error: MienError, frame_id: int | None = None) -> str:
     return ErrorReply(id=frame_id, code=error.code, detail=error.detail).model_dump_json()
 
 
-def faults(error: ValidationError) -> str:
+def describe_invalid(error: ValidationError) -> str:
     """The first few, and never the input, which may be a token."""
     found = error.errors(include_input=False, include_url=False)[:3]
     return "; ".join(": ".join([*(str(part)[:40] for part in fault["loc"][:3]), fault["msg"][:200]]) for fault in found)
 
 
 def parse_command(text: str) -> Command:
-    if len(text) > LONGEST:
-        raise MienError("bad_message", f"a text message has at most {LONGEST:,} bytes; send images as binary")
+    if len(text) > MAX_JSON_BYTES:
+        raise MienError("bad_message", f"a text message has at most {MAX_JSON_BYTES:,} bytes; send images as binary")
     try:
         return COMMAND.validate_json(text)
     except ValidationError as error:
-        raise MienError("bad_message", faults(error)) from None
+        raise MienError("bad_message", describe_invalid(error)) from None

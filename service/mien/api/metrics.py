@@ -12,22 +12,24 @@ FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # prometheus_client reads it when 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.033, 0.05, 0.1, 0.25, 1)
-_OWN = CollectorRegistry()
+_REGISTRY = CollectorRegistry()
 
-FRAMES = Counter("mien_frames", "Frames analysed.", ["source"], registry=_OWN)
-DROPPED = Counter("mien_frames_dropped", "Frames of live streams that a newer one replaced.", registry=_OWN)
-DELAY = Histogram("mien_frame_seconds", "From a stream's frame arriving to its reply.", buckets=_SECONDS, registry=_OWN)
-ERRORS = Counter("mien_errors", "Errors sent to clients.", ["code"], registry=_OWN)
-REQUESTS = Counter("mien_http_requests", "HTTP requests answered.", ["route", "status"], registry=_OWN)
-STREAMS = Gauge("mien_streams", "Open streams.", multiprocess_mode="livesum", registry=_OWN)
-VIDEOS = Gauge("mien_videos", "Videos in progress.", multiprocess_mode="livesum", registry=_OWN)
+FRAMES = Counter("mien_frames", "Frames analysed.", ["source"], registry=_REGISTRY)
+DROPPED = Counter("mien_frames_dropped", "Frames of live streams that a newer one replaced.", registry=_REGISTRY)
+DELAY = Histogram(
+    "mien_frame_seconds", "From a stream's frame arriving to its reply.", buckets=_SECONDS, registry=_REGISTRY
+)
+ERRORS = Counter("mien_errors", "Errors sent to clients.", ["code"], registry=_REGISTRY)
+REQUESTS = Counter("mien_http_requests", "HTTP requests answered.", ["route", "status"], registry=_REGISTRY)
+STREAMS = Gauge("mien_streams", "Open streams.", multiprocess_mode="livesum", registry=_REGISTRY)
+VIDEOS = Gauge("mien_videos", "Videos in progress.", multiprocess_mode="livesum", registry=_REGISTRY)
 WAIT = Gauge(
     "mien_wait_seconds",
     "The wait for a turn that a newcomer's frames can expect, in the busiest worker.",
     multiprocess_mode="livemax",
-    registry=_OWN,
+    registry=_REGISTRY,
 )
-CPU = Counter("mien_cpu_seconds", "CPU time of the workers.", registry=_OWN)
+CPU = Counter("mien_cpu_seconds", "CPU time of the workers.", registry=_REGISTRY)
 
 STREAM_FRAMES, SESSION_FRAMES, STILLS, VIDEO_FRAMES = map(FRAMES.labels, ("stream", "session", "still", "video"))
 
@@ -47,5 +49,5 @@ class _StoreCollector:
 def exposition(sessions: int | None) -> bytes:
     """`sessions` is None if the store is down."""
     several = FOLDER_VARIABLE in os.environ
-    workers = multiprocess.MultiProcessCollector(None) if several else _OWN  # type: ignore[no-untyped-call]
+    workers = multiprocess.MultiProcessCollector(None) if several else _REGISTRY  # type: ignore[no-untyped-call]
     return generate_latest(workers) + generate_latest(_StoreCollector(sessions))

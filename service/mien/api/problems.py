@@ -1,10 +1,11 @@
-"""HTTP errors as RFC 9457 problem documents."""
+"""How an error is sent: as an RFC 9457 problem document over HTTP, and as a message on a stream."""
 
 from http import HTTPStatus
 
 from fastapi import Response
 
-from mien.api.messages import Problem
+from mien.api import metrics
+from mien.api.messages import Problem, error_reply
 from mien.errors import MienError
 
 MEDIA_TYPE = "application/problem+json"
@@ -34,6 +35,11 @@ _HEADERS = {
 
 def status_of(error: MienError) -> HTTPStatus:
     return _STATUS.get(error.code, HTTPStatus.BAD_REQUEST)
+
+
+def counted_error_reply(error: MienError, frame_id: int | None = None) -> str:
+    metrics.ERRORS.labels(error.code).inc()
+    return error_reply(error, frame_id)
 
 
 def problem(error: MienError) -> Response:

@@ -1,19 +1,17 @@
-"""The routes. They read their own parameters and bodies, so that each fault has a code and no upload touches a disk."""
+"""The HTTP routes. They read their own input, so that each error has a code and no upload touches a disk."""
 
 import math
 from pathlib import Path
 from typing import Any
 
 import pydantic_core
-from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import TypeAdapter
-from starlette.requests import HTTPConnection
 
 from mien.api import metrics
 from mien.api.messages import Calibration, CreatedSession, Probe, Ticket
-from mien.api.stream import serve_stream
 from mien.api.videos import VideoResponse
 from mien.api.worker import Worker
 from mien.errors import MienError
@@ -21,15 +19,15 @@ from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.session import analyze
 
 STATIC = Path(__file__).parent / "static"
-GUARDED = ("/v1/", "/metrics")  # The other paths answer anyone.
+PROTECTED_PATHS = ("/v1/", "/metrics")  # The other paths answer anyone.
 
 _OBJECT, _CALIBRATION = TypeAdapter(dict[str, Any]), TypeAdapter(Calibration)
 
 router = APIRouter()
 
 
-def _worker(connection: HTTPConnection) -> Worker:
-    worker: Worker = connection.scope["state"]["worker"]
+def _worker(request: Request) -> Worker:
+    worker: Worker = request.scope["state"]["worker"]
     return worker
 
 
@@ -83,10 +81,10 @@ async def analyze_still(request: Request) -> Response:
     async with worker.uploads.image(request) as image:
 
         def work() -> str:
-            worker.lanes.check_image(image)
+            worker.scheduler.check_image(image)
             return analyze(image, models=worker.models, **dict(options)).to_json()
 
-        result = await worker.lanes.still(work)
+        result = await worker.scheduler.run_still(work)
     metrics.STILLS.inc()
     return _json(result)
 
@@ -110,7 +108,7 @@ async def create_session(request: Request) -> Response:
 @router.get("/v1/sessions/{id}")
 async def summarise_session(request: Request) -> Response:
     """Counts of frames and events, and the seconds spent in each state."""
-    session = await _worker(request).sessions.look_at(request.path_params["id"])
+    session = await _worker(request).sessions.load(request.path_params["id"])
     return _json(pydantic_core.to_json(session.summary()))
 
 
@@ -141,7 +139,7 @@ async def reset_session(request: Request) -> None:
 async def get_baseline(request: Request) -> Response:
     """A person's neutral face, to keep for a later session."""
     face = _face(request)
-    session = await _worker(request).sessions.look_at(request.path_params["id"])
+    session = await _worker(request).sessions.load(request.path_params["id"])
     return _json(session.baseline(face).model_dump_json())
 
 
@@ -158,11 +156,6 @@ async def issue_ticket(request: Request) -> Ticket:
     """A short-lived token for one stream, so that a public page never holds the operator's."""
     worker = _worker(request)
     return Ticket(ticket=await worker.access.issue_ticket(), expires_in=worker.settings.ticket_timeout)
-
-
-@router.websocket("/v1/stream")
-async def stream(socket: WebSocket) -> None:
-    await serve_stream(socket, _worker(socket))
 
 
 @router.get("/healthz")

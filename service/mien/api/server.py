@@ -19,15 +19,15 @@ from uvicorn.supervisors import Multiprocess
 from mien.api import logs, metrics
 from mien.api.app import create_app
 from mien.api.connections.http import HttpConnection
-from mien.api.connections.websocket import StreamConnection
+from mien.api.connections.websocket import WebSocketConnection
 from mien.api.settings import Settings
 from mien.api.stores import EmbeddedStore, Store, ValkeyStore
 from mien.core import model_files
 from mien.frames.header import MAX_BYTES
 from mien.session import load_models
 
-_GRACE = 2  # seconds for requests to finish after SIGTERM
-_SOMEWHAT_MORE = 2**20
+_SHUTDOWN_SECONDS = 2  # seconds for requests to finish after SIGTERM
+_MESSAGE_MARGIN = 2**20
 # Left alone it grows to megabytes, and a client that reads a few results a second would seem to have stopped.
 _SEND_BUFFER = 2**17
 
@@ -70,12 +70,12 @@ def serve(settings: Settings) -> None:
         # Uvicorn raises the signal again when it has shut down, and a stop that was asked for is no failure.
         for stop in HANDLED_SIGNALS:
             signal.signal(stop, lambda *_: sys.exit(0))
-        uvicorn.Server(config := _config(settings, ":memory:")).run([_listening(config)])
+        uvicorn.Server(config := _config(settings, ":memory:")).run([_listen(config)])
         return
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         os.environ[metrics.FOLDER_VARIABLE] = folder
         config = _config(settings, str(Path(folder, "sessions.sqlite")))
-        supervisor = _Supervisor(config, [_listening(config)])
+        supervisor = _Supervisor(config, [_listen(config)])
         supervisor.run()
     if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
         sys.exit(STARTUP_FAILURE)
@@ -88,7 +88,7 @@ def _check_models(folder: Path) -> None:
         model_files.read(folder, name)
 
 
-def _listening(config: uvicorn.Config) -> socket.socket:
+def _listen(config: uvicorn.Config) -> socket.socket:
     """From the moment that the address is logged, a client is kept waiting instead of refused."""
     # Uvicorn's own socket sets SO_REUSEADDR, with which Windows lets a second server take a port that is in use.
     ipv6 = ":" in config.host
@@ -117,14 +117,11 @@ def _config(settings: Settings, database: str) -> uvicorn.Config:
         workers=settings.workers,
         lifespan="on",
         http=HttpConnection,
-        ws=StreamConnection,
+        ws=WebSocketConnection,
         # Above our own limit, so that a frame somewhat too large gets a named error.
-        ws_max_size=min(2 * settings.max_image_bytes, MAX_BYTES) + _SOMEWHAT_MORE,
-        ws_per_message_deflate=False,  # Images are compressed already.
-        ws_ping_interval=settings.client_timeout,
-        ws_ping_timeout=settings.client_timeout,
+        ws_max_size=min(2 * settings.max_image_bytes, MAX_BYTES) + _MESSAGE_MARGIN,
         timeout_keep_alive=settings.client_timeout,  # type: ignore[arg-type]
-        timeout_graceful_shutdown=_GRACE,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=60,  # A worker cannot answer while it imports, which is slow on a busy machine.
         callback_notify=_stop_if_orphaned,
         timeout_notify=0,  # Once a second.

@@ -12,7 +12,7 @@ from typing import Self
 
 from mien.api import logs, metrics
 from mien.api.access import digest, new_secret
-from mien.api.lanes import Lanes, expected_cost, pace
+from mien.api.scheduler import Scheduler, expected_cost, next_due
 from mien.api.settings import Settings
 from mien.api.stores import Entry, Store
 from mien.core import snapshots
@@ -21,8 +21,8 @@ from mien.options import parse_options
 from mien.session import ModelSource, Session
 
 _FORMAT = b"MIEN\x01"  # the last byte is its version
-_MADE_OF_PIXELS = ("particles",)  # trackers whose memory of a face is a part of a frame
-_ATTEMPTS = 20  # A request loses one only to another worker's request for the same session.
+_TRACKERS_WITH_PIXELS = ("particles",)  # trackers whose memory of a face is a part of a frame
+_MAX_ATTEMPTS = 20  # A request loses one only to another worker's request for the same session.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +61,8 @@ def _no_such_session() -> MienError:
 
 
 class StoredSessions:
-    def __init__(self, settings: Settings, store: Store, models: ModelSource, lanes: Lanes) -> None:
-        self._settings, self._store, self._models, self._lanes = settings, store, models, lanes
+    def __init__(self, settings: Settings, store: Store, models: ModelSource, scheduler: Scheduler) -> None:
+        self._settings, self._store, self._models, self._scheduler = settings, store, models, scheduler
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         # Restoring takes a third of a frame's time. The key is the whole stored state, so an entry cannot be stale.
         self._recent: dict[bytes, Session] = {}
@@ -73,13 +73,13 @@ class StoredSessions:
 
     async def create(self, options: Mapping[str, object]) -> str:
         parsed, settings = parse_options(options), self._settings
-        if parsed.tracker in _MADE_OF_PIXELS:
+        if parsed.tracker in _TRACKERS_WITH_PIXELS:
             raise MienError(
                 "bad_option", f"tracker: {parsed.tracker} remembers pixels, which are never stored; use it on a stream"
             )
-        self._lanes.check_capacity()
+        self._scheduler.check_capacity()
         cost = expected_cost(parsed)
-        session = await self._lanes.session(lambda: Session(models=self._models, **dict(parsed)), cost)
+        session = await self._scheduler.build_session(lambda: Session(models=self._models, **dict(parsed)), cost)
         name, value = new_secret(), Record(_stored(session), time.time(), cost).to_bytes()
         if not await self._store.create("session", digest(name), value, settings.idle_timeout, settings.max_sessions):
             raise MienError("at_capacity", f"the limit of {settings.max_sessions:,} sessions is reached")
@@ -89,7 +89,7 @@ class StoredSessions:
         if not await self._store.delete("session", digest(name)):
             raise _no_such_session()
 
-    async def look_at(self, name: str) -> Session:
+    async def load(self, name: str) -> Session:
         """A copy: changes to it are not kept."""
         return await self._opened(Record.from_bytes((await self._entry(digest(name))).value))
 
@@ -122,11 +122,11 @@ class StoredSessions:
                 )
             # Replicas' clocks differ a little, and a stamp must rise all the same.
             stamp = max(now - record.created_at, record.last_t + 1e-3) if t is None else t
-            await self._lanes.take_turn()
-            state, reply, cost = await self._lanes.frame(
+            await self._scheduler.take_turn()
+            state, reply, cost = await self._scheduler.run_frame(
                 lambda: self._updated(record, image, stamp), image, record.cost, name
             )
-            due = pace(record.due, now, self._settings.max_fps)
+            due = next_due(record.due, now, self._settings.max_fps)
             return Record(state, record.created_at, cost, due, stamp, checksum, reply)
 
         record = await self._advance(name, step)
@@ -145,7 +145,7 @@ class StoredSessions:
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
         # The lock only saves work: it keeps this worker's own requests in order. The revision keeps the state whole.
         async with self._locks.setdefault(key := digest(name), asyncio.Lock()):
-            for _ in range(_ATTEMPTS):
+            for _ in range(_MAX_ATTEMPTS):
                 revision, value = await self._entry(key)
                 record = await step(Record.from_bytes(value))
                 entry = Entry(revision, record.to_bytes())
@@ -159,7 +159,7 @@ class StoredSessions:
         return entry
 
     async def _opened(self, record: Record) -> Session:
-        return await self._lanes.session(lambda: self._restored(record), record.cost)
+        return await self._scheduler.build_session(lambda: self._restored(record), record.cost)
 
     def _restored(self, record: Record) -> Session:
         return Session.from_snapshot(snapshots.from_bytes(record.state), self._models)

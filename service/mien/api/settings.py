@@ -50,14 +50,14 @@ class Settings(BaseModel):
 
     @field_validator("token")
     @classmethod
-    def _fit_a_header(cls, tokens: list[str]) -> list[str]:
+    def _check_tokens(cls, tokens: list[str]) -> list[str]:
         if not all(TOKEN.fullmatch(token) for token in tokens):
             raise PydanticCustomError("token", "a token is printable ASCII without spaces, and is not empty")
         return tokens
 
     @field_validator("store")
     @classmethod
-    def _name_a_store(cls, url: str | None) -> str | None:
+    def _check_store_url(cls, url: str | None) -> str | None:
         if url is not None and not re.match(r"(valkeys?|rediss?|unix)://", url):
             raise PydanticCustomError(
                 "store", "the URL starts with valkey://, valkeys://, redis://, rediss:// or unix://"
@@ -66,14 +66,14 @@ class Settings(BaseModel):
 
     @field_validator("allow_origin")
     @classmethod
-    def _as_browsers_send_them(cls, given: list[str]) -> list[str]:
+    def _normalize_origins(cls, given: list[str]) -> list[str]:
         origins = [re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", each.rstrip("/").lower()) for each in given]
         if not all(re.fullmatch(r"\*|null|[a-z][a-z0-9+.-]*://[^/*\s]+", origin) for origin in origins):
             raise PydanticCustomError("origin", "an origin is a scheme and a host, such as https://app.example, or *")
         return origins
 
     @model_validator(mode="after")
-    def _open_only_on_purpose(self) -> Self:
+    def _require_auth_beyond_loopback(self) -> Self:
         if self.token and self.no_auth:
             raise PydanticCustomError("auth", "--token and --no-auth contradict each other")
         if not (is_local(self.host) or self.token or self.no_auth):

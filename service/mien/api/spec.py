@@ -22,8 +22,8 @@ _COMMANDS: tuple[type, ...] = get_args(messages.Command)
 _REPLIES = (FrameResult, messages.ErrorReply, messages.BaselineReply, messages.PongReply)
 _BINARY = {"type": "string", "format": "binary"}
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/bmp", "image/x-portable-graymap")
-_OF_A_SESSION = (404, 409, 410, 503)
-_OF_A_BODY = (400, 408, 413)
+_SESSION_ERRORS = (404, 409, 410, 503)
+_BODY_ERRORS = (400, 408, 413)
 
 
 class _Schemas(GenerateJsonSchema):
@@ -89,19 +89,19 @@ def _operations(schemas: Json) -> dict[str, _Operation]:
     face = _query("face", {"type": "integer", "minimum": 0, "description": "Needed only if there are several faces."})
     result, image = _json_of(FrameResult), _file_of(*_IMAGE_TYPES)
     lines: Json = {videos.MEDIA_TYPE: {}}
-    change = (*_OF_A_BODY, *_OF_A_SESSION)
+    change = (*_BODY_ERRORS, *_SESSION_ERRORS)
     return {
-        "analyze_still": _Operation(result, (*_OF_A_BODY, 503), image, options),
-        "analyze_video": _Operation(lines, (*_OF_A_BODY, 503), _file_of("video/mp4", "video/webm"), options),
+        "analyze_still": _Operation(result, (*_BODY_ERRORS, 503), image, options),
+        "analyze_video": _Operation(lines, (*_BODY_ERRORS, 503), _file_of("video/mp4", "video/webm"), options),
         "create_session": _Operation(
-            _json_of(messages.CreatedSession), (*_OF_A_BODY, 503), {"content": _json_of(Options)}
+            _json_of(messages.CreatedSession), (*_BODY_ERRORS, 503), {"content": _json_of(Options)}
         ),
         "send_frame": _Operation(result, (*change, 429), image, (time,)),
         "summarise_session": _Operation(_json_of(Summary), (404, 410, 503)),
         "end_session": _Operation(None, (404, 503)),
         "calibrate": _Operation(None, change, {"content": _json_of(messages.Calibration)}),
-        "reset_session": _Operation(None, _OF_A_SESSION),
-        "get_baseline": _Operation(_json_of(Baseline), (400, *_OF_A_SESSION), None, (face,)),
+        "reset_session": _Operation(None, _SESSION_ERRORS),
+        "get_baseline": _Operation(_json_of(Baseline), (400, *_SESSION_ERRORS), None, (face,)),
         "set_baseline": _Operation(None, change, {"required": True, "content": _json_of(Baseline)}, (face,)),
         "issue_ticket": _Operation(_json_of(messages.Ticket), (503,)),
         "check_health": _Operation(_json_of(messages.Probe)),
@@ -111,7 +111,7 @@ def _operations(schemas: Json) -> dict[str, _Operation]:
 
 
 def _described(route: APIRoute, operation: _Operation) -> Json:
-    guarded, status = route.path.startswith(routes.GUARDED), HTTPStatus(route.status_code or 200)
+    guarded, status = route.path.startswith(routes.PROTECTED_PATHS), HTTPStatus(route.status_code or 200)
     success = {"description": status.phrase} | ({"content": operation.reply} if operation.reply else {})
     faults = sorted({*operation.faults, *((401, 403) if guarded else ())})
     session = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}] * ("{id}" in route.path)

@@ -19,7 +19,7 @@ from mien.errors import MienError
 
 Kind = Literal["session", "ticket"]
 
-_PATIENCE = 1  # seconds, after which the store counts as down
+_TIMEOUT = 1  # seconds, after which the store counts as down
 _CONNECTIONS = 32
 _CONNECTION_LOST = (valkey.ConnectionError, RuntimeError)  # uvloop raises the second on writing after a reset
 _VALKEY_FAULTS = (valkey.ValkeyError, OSError, *_CONNECTION_LOST)
@@ -34,8 +34,8 @@ class Entry(NamedTuple):
 class Store(Protocol):
     """Each call is atomic. An entry expires `seconds` after it was last written."""
 
-    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, most: int) -> bool:
-        """False if there are `most` entries of the kind already."""
+    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
+        """False if there are `limit` entries of the kind already."""
 
     async def read(self, kind: Kind, key: str) -> Entry | None: ...
 
@@ -65,7 +65,7 @@ class EmbeddedStore:
     """SQLite: in memory for one worker, in a temporary file for several. A call is too short to need a thread."""
 
     def __init__(self, path: str) -> None:
-        self._database = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+        self._database = sqlite3.connect(path, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
         # Nothing here outlives the service, so nothing needs to reach the disk.
         self._database.executescript("""
             PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
@@ -77,10 +77,10 @@ class EmbeddedStore:
         with _unavailable_on(sqlite3.DatabaseError):
             return self._database.execute(statement, values | {"now": time.time()})
 
-    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, most: int) -> bool:
+    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
         statement = """INSERT INTO entries SELECT :kind, :key, :now + :seconds, 0, :value
-            WHERE (SELECT count(*) FROM entries WHERE kind = :kind AND expires > :now) < :most"""
-        return self._run(statement, kind=kind, key=key, value=value, seconds=seconds, most=most).rowcount > 0
+            WHERE (SELECT count(*) FROM entries WHERE kind = :kind AND expires > :now) < :limit"""
+        return self._run(statement, kind=kind, key=key, value=value, seconds=seconds, limit=limit).rowcount > 0
 
     async def read(self, kind: Kind, key: str) -> Entry | None:
         statement = "SELECT revision, value FROM entries WHERE kind = :kind AND key = :key AND expires > :now"
@@ -145,7 +145,7 @@ class ValkeyStore:
                 url,
                 max_connections=_CONNECTIONS,
                 socket_timeout=None,
-                socket_connect_timeout=_PATIENCE,  # It also bounds `close`.
+                socket_connect_timeout=_TIMEOUT,  # It also bounds `close`.
                 # Once more at once, for a connection that a restart or a proxy has left dead in the pool.
                 retry=Retry(NoBackoff(), 1, (valkey.ConnectionError,)),
                 retry_on_error=list(_CONNECTION_LOST),
@@ -161,14 +161,14 @@ class ValkeyStore:
     async def _run(self, *command: object) -> Any:
         with _unavailable_on(*_VALKEY_FAULTS):
             # One deadline for the whole call. The client's timeouts add up, and each costs a timer or a task.
-            async with asyncio.timeout(_PATIENCE), self._connections:
+            async with asyncio.timeout(_TIMEOUT), self._connections:
                 return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
 
     async def _script(self, script: str, kind: Kind, key: str, *values: object) -> int:
         return int(await self._run("EVAL", script, 2, f"mien:{kind}s", f"mien:{kind}:{key}", *values))
 
-    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, most: int) -> bool:
-        return await self._script(_CREATE, kind, key, value, math.ceil(seconds * 1000), most) > 0
+    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
+        return await self._script(_CREATE, kind, key, value, math.ceil(seconds * 1000), limit) > 0
 
     async def read(self, kind: Kind, key: str) -> Entry | None:
         revision, value = await self._run("HMGET", f"mien:{kind}:{key}", "revision", "value")

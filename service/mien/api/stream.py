@@ -1,214 +1,135 @@
-"""WS /v1/stream. The socket is read in a task of its own, because uvicorn would queue frames and let the delay grow."""
+"""WS /v1/stream: admits a stream, and answers its messages in turn."""
 
 import asyncio
 import contextlib
 import functools
-import time
-from collections import deque
 from collections.abc import AsyncIterator
 from http import HTTPStatus
 
-from fastapi import WebSocket, WebSocketDisconnect, status
+from websockets import CloseCode
 
 from mien.api import logs, messages, metrics, problems
-from mien.api.access import bearer
-from mien.api.connections.websocket import INBOX, USUAL_BYTES
-from mien.api.lanes import expected_cost, pace
-from mien.api.protocol import Conversation, FrameMessage, read_frame, refusal
+from mien.api.access import bearer_token
+from mien.api.connections.websocket import WebSocketConnection
+from mien.api.inbox import Message
+from mien.api.scheduler import expected_cost, next_due
+from mien.api.stream_session import StreamSession
 from mien.api.worker import Worker
 from mien.errors import MienError
 from mien.options import parse_options
 from mien.session import Session
 
-Message = FrameMessage | str
-
-# A frame, a command and the frame after it. With more waiting, the socket is not read and the sender feels it.
-_WAITING = 3
+PATH = "/v1/stream"
 
 
-def _size(message: Message) -> int:
-    return len(message if isinstance(message, str) else message.image)
+async def serve_stream(worker: Worker, connection: WebSocketConnection) -> None:
+    """Runs until the connection cancels it. Browsers hide why a handshake failed, so a refusal comes after it."""
+    connection.inbox.live = connection.query.get("mode") != "lossless"
+    try:
+        async with _admitted(worker, connection):
+            await _Stream(worker, connection, await _new_session(worker, connection)).run()
+    except MienError as error:
+        _close(connection, error)
+    except Exception:
+        _close(connection, logs.log_fault())
 
 
-class Inbox:
-    """Between one task that puts and one that takes."""
-
-    def __init__(self, live: bool) -> None:
-        self._live = live
-        self._messages: deque[Message] = deque()
-        self._filled, self._emptied = asyncio.Event(), asyncio.Event()
-        self.taken_bytes = 0  # of the message that is being answered
-
-    def held_bytes(self) -> int:
-        return self.taken_bytes + sum(map(_size, self._messages))
-
-    def _droppable(self) -> FrameMessage | None:
-        last = self._messages[-1] if self._messages else None
-        return last if self._live and isinstance(last, FrameMessage) else None
-
-    def _is_full(self) -> bool:
-        return len(self._messages) >= _WAITING or sum(map(_size, self._messages)) > USUAL_BYTES
-
-    async def wait_for_room(self) -> None:
-        while self._is_full() and not self._droppable():
-            self._emptied.clear()
-            await self._emptied.wait()
-
-    def put(self, message: Message) -> None:
-        if isinstance(message, FrameMessage) and (last := self._droppable()):
-            self._messages[-1] = message._replace(dropped=last.dropped + 1)
-            metrics.DROPPED.inc()
-        else:
-            self._messages.append(message)
-            self._filled.set()
-
-    async def wait(self) -> None:
-        if not self._messages:
-            self._filled.clear()
-            await self._filled.wait()
-
-    def clear(self) -> None:
-        self._messages.clear()
-
-    def take(self) -> Message:
-        self._emptied.set()
-        self.taken_bytes = _size(self._messages[0])
-        return self._messages.popleft()
-
-
-class Stream:
+class _Stream:
     """Each message is handled by a call of its own, so that no variable keeps a frame while the stream is idle."""
 
-    def __init__(self, socket: WebSocket, worker: Worker, session: Session, inbox: Inbox) -> None:
-        self._socket, self._worker, self._inbox = socket, worker, inbox
-        self._conversation = Conversation(session)
-        self._opened_at = self._heard_at = time.perf_counter()
-        self._frames, self._arrived_at = 0, 0.0
-        self._due = -1.0  # the age from which the next frame is within the limit on frames a second
+    def __init__(self, worker: Worker, connection: WebSocketConnection, session: Session) -> None:
+        self._worker, self._connection, self._inbox = worker, connection, connection.inbox
+        self._session = StreamSession(session)
+        self._due = -1.0  # the stream's age from which the next frame is within the limit on frames a second
+        self._active_at = self._inbox.age()
 
     async def run(self) -> None:
-        tasks = [asyncio.create_task(work) for work in (self._listen(), self._answer(), self._watch())]
         try:
-            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            if faults := [fault for task in ended if (fault := task.exception())]:
-                raise faults[0]
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._raise_when_idle())
+                await self._answer_messages()
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
         finally:
-            for task in tasks:
-                task.cancel()
-            self._inbox.clear()
-            logs.log("stream ended", frames=self._conversation.frames, seconds=round(self._age(), 1))
+            logs.log("stream ended", frames=self._session.frames, seconds=round(self._inbox.age(), 1))
 
-    def _age(self) -> float:
-        return time.perf_counter() - self._opened_at
-
-    async def _listen(self) -> None:
-        while await self._receive():
-            await self._inbox.wait_for_room()
-
-    async def _receive(self) -> bool:
-        if (received := await self._socket.receive())["type"] != "websocket.receive":
-            return False
-        self._heard_at = time.perf_counter()
-        if received.get("bytes") is None:
-            self._inbox.put(received["text"])
-        else:
-            # Two messages can arrive within one tick of the clock.
-            self._arrived_at = max(self._heard_at - self._opened_at, self._arrived_at + 1e-6)
-            self._inbox.put(read_frame(received["bytes"], self._frames, self._arrived_at))
-            self._frames += 1
-        return True
-
-    async def _answer(self) -> None:
+    async def _answer_messages(self) -> None:
         while True:
             await self._inbox.wait()
-            if (early := self._due - self._age()) > 0:
+            self._active_at = self._inbox.age()
+            if (early := self._due - self._active_at) > 0:
                 await asyncio.sleep(early)
-            await self._worker.lanes.take_turn()
-            reply = await self._reply_to(self._inbox.take())  # Only now, so that it is the newest.
-            self._inbox.taken_bytes = 0
+            await self._worker.scheduler.take_turn()
+            reply = await self._reply_to(self._connection.take())  # Only now, so that it is the newest.
+            self._inbox.release()
             if reply:
-                await self._socket.send_text(reply)
+                await self._connection.send(reply)
 
     async def _reply_to(self, message: Message) -> str | None:
         if isinstance(message, str):
-            return self._conversation.obey(message)
-        self._due = pace(self._due, self._age(), self._worker.settings.max_fps)
-        work = functools.partial(self._conversation.analyze, message)
+            return self._session.run_command(message)
+        self._due = next_due(self._due, self._inbox.age(), self._worker.settings.max_fps)
+        work = functools.partial(self._session.analyze, message)
         try:
-            reply = await self._worker.lanes.frame(work, message.image, self._conversation.cost, self)
+            reply = await self._worker.scheduler.run_frame(work, message.image, self._session.cost, self)
         except MienError as error:
-            reply = self._conversation.refuse(message, error)
-        metrics.DELAY.observe(self._age() - message.arrived_at)
+            reply = self._session.refuse(message, error)
+        metrics.DELAY.observe(self._inbox.age() - message.arrived_at)
         return reply
 
-    async def _watch(self) -> None:
-        patience = self._worker.settings.idle_timeout
-        while (left := self._heard_at + patience - time.perf_counter()) > 0:
+    async def _raise_when_idle(self) -> None:
+        timeout = self._worker.settings.idle_timeout
+        while (left := self._active_at + timeout - self._inbox.age()) > 0:
             await asyncio.sleep(left)
-        raise MienError("idle_timeout", f"the stream has had no message for {patience:g} s")
-
-
-async def serve_stream(socket: WebSocket, worker: Worker) -> None:
-    # At a shutdown, uvicorn cancels the stream of a client that has stopped reading.
-    with contextlib.suppress(WebSocketDisconnect, asyncio.CancelledError):
-        # Browsers hide why a handshake failed, so even a refused stream is accepted and told.
-        await socket.accept()
-        try:
-            async with _admitted(socket, worker):
-                await (await _opened(socket, worker)).run()
-        except MienError as error:
-            await _close(socket, error)
-        except WebSocketDisconnect:
-            pass
-        except Exception:
-            await _close(socket, logs.log_fault())
-
-
-async def _close(socket: WebSocket, error: MienError) -> None:
-    logs.log("stream closed", code=error.code)
-    await socket.send_text(refusal(error))
-    await socket.close(_closing_code(error), error.code)
-
-
-async def _opened(socket: WebSocket, worker: Worker) -> Stream:
-    query = dict(socket.query_params)
-    if (mode := query.pop("mode", "live")) not in ("live", "lossless"):
-        raise MienError("bad_option", "mode: Input should be 'live' or 'lossless'")
-    options = parse_options(query)
-    inbox = socket.scope["state"][INBOX] = Inbox(live=mode == "live")
-    session = await worker.lanes.session(lambda: Session(models=worker.models, **dict(options)), expected_cost(options))
-    return Stream(socket, worker, session, inbox)
+        raise MienError("idle_timeout", f"the stream has had no message for {timeout:g} s")
 
 
 @contextlib.asynccontextmanager
-async def _admitted(socket: WebSocket, worker: Worker) -> AsyncIterator[None]:
-    worker.access.check_page(socket.headers)
-    worker.lanes.check_capacity()
+async def _admitted(worker: Worker, connection: WebSocketConnection) -> AsyncIterator[None]:
+    worker.access.check_host_and_origin(connection.headers)
+    worker.scheduler.check_capacity()
     worker.streams.check()
     secret = None
     if worker.settings.token:
-        secret = bearer(socket.headers) or await _token_message(socket, worker.settings.client_timeout)
+        secret = bearer_token(connection.headers) or await _receive_token(connection, worker.settings.client_timeout)
     # The place comes first: others may have taken the last one by now, and the client needs its ticket to try again.
+    worker.scheduler.check_capacity()
     with worker.streams.take():
         if secret is not None:
             await worker.access.check_token_or_ticket(secret)
+        connection.admitted = True
         yield
 
 
-async def _token_message(socket: WebSocket, patience: float) -> str:
+async def _receive_token(connection: WebSocketConnection, timeout: float) -> str:
     with contextlib.suppress(TimeoutError, MienError):
-        received = await asyncio.wait_for(socket.receive(), patience)
-        if received["type"] == "websocket.disconnect":
-            raise WebSocketDisconnect
-        if isinstance(command := messages.parse_command(received.get("text") or ""), messages.AuthCommand):
+        async with asyncio.timeout(timeout):
+            await connection.inbox.wait()
+        first = connection.take()
+        if isinstance(first, str) and isinstance(command := messages.parse_command(first), messages.AuthCommand):
             return command.token
     raise MienError("unauthorized", 'the service needs a token or a ticket; send {"type": "auth", "token": ...} first')
 
 
-def _closing_code(error: MienError) -> int:
+async def _new_session(worker: Worker, connection: WebSocketConnection) -> Session:
+    query = dict(connection.query)
+    if query.pop("mode", "live") not in ("live", "lossless"):
+        raise MienError("bad_option", "mode: Input should be 'live' or 'lossless'")
+    options = parse_options(query)
+    return await worker.scheduler.build_session(
+        lambda: Session(models=worker.models, **dict(options)), expected_cost(options)
+    )
+
+
+def _close(connection: WebSocketConnection, error: MienError) -> None:
+    logs.log("stream closed", code=error.code)
+    connection.close(_close_code(error), error.code, problems.counted_error_reply(error))
+
+
+def _close_code(error: MienError) -> CloseCode:
     if error.code == "idle_timeout":
-        return status.WS_1000_NORMAL_CLOSURE
+        return CloseCode.NORMAL_CLOSURE
     if error.code == "internal_error":
-        return status.WS_1011_INTERNAL_ERROR
-    later = problems.status_of(error) == HTTPStatus.SERVICE_UNAVAILABLE
-    return status.WS_1013_TRY_AGAIN_LATER if later else status.WS_1008_POLICY_VIOLATION
+        return CloseCode.INTERNAL_ERROR
+    is_temporary = problems.status_of(error) == HTTPStatus.SERVICE_UNAVAILABLE
+    return CloseCode.TRY_AGAIN_LATER if is_temporary else CloseCode.POLICY_VIOLATION

@@ -17,8 +17,8 @@ from mien.frames.header import MAX_BYTES
 
 Document = TypeVar("Document")
 
-_LEAST_RATE = 10_000  # bytes a second, which any mobile link exceeds
-_HELD_BYTES = 4 * MAX_BYTES  # of all the images that one worker has received and not yet answered
+_MIN_RATE = 10_000  # bytes a second, which any mobile link exceeds
+_MAX_HELD_BYTES = 4 * MAX_BYTES  # of all the images that one worker has received and not yet answered
 _FORM_BYTES = 16_384  # of a form, besides its file
 
 
@@ -29,23 +29,23 @@ class Uploads:
 
     async def document(self, request: Request, shape: TypeAdapter[Document]) -> Document:
         """A JSON object, whatever the content type says. No body is an empty object."""
-        too_large = MienError("request_too_large", f"the body has more than {messages.LONGEST:,} bytes")
-        body = b"".join([chunk async for chunk in self._body(request, messages.LONGEST, too_large)])
+        too_large = MienError("request_too_large", f"the body has more than {messages.MAX_JSON_BYTES:,} bytes")
+        body = b"".join([chunk async for chunk in self._body(request, messages.MAX_JSON_BYTES, too_large)])
         try:
             return shape.validate_json(body.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
         except ValidationError as error:
-            raise MienError("bad_request", messages.faults(error)) from None
+            raise MienError("bad_request", messages.describe_invalid(error)) from None
 
     @contextlib.asynccontextmanager
     async def image(self, request: Request) -> AsyncIterator[bytes]:
-        most, chunks, size = self._settings.max_image_bytes, [], 0
-        too_large = MienError("image_too_large", f"the image has more than {most:,} bytes")
+        limit, chunks, size = self._settings.max_image_bytes, [], 0
+        too_large = MienError("image_too_large", f"the image has more than {limit:,} bytes")
         try:
-            async for chunk in self._file(request, most, too_large):
+            async for chunk in self._file(request, limit, too_large):
                 chunks.append(chunk)
                 size += len(chunk)
                 self._held += len(chunk)
-                if self._held > _HELD_BYTES:
+                if self._held > _MAX_HELD_BYTES:
                     raise MienError("at_capacity", "too many large images are being uploaded at once")
             image = b"".join(chunks)
             chunks.clear()
@@ -54,21 +54,21 @@ class Uploads:
             self._held -= size
 
     def video(self, request: Request) -> AsyncGenerator[bytes]:
-        most = self._settings.max_video_bytes
-        return self._file(request, most, MienError("video_too_large", f"the video has more than {most:,} bytes"))
+        limit = self._settings.max_video_bytes
+        return self._file(request, limit, MienError("video_too_large", f"the video has more than {limit:,} bytes"))
 
-    def _file(self, request: Request, most: int, too_large: MienError) -> AsyncGenerator[bytes]:
+    def _file(self, request: Request, limit: int, too_large: MienError) -> AsyncGenerator[bytes]:
         """The raw body, or the one file of a multipart form."""
         content_type = request.headers.get("content-type", "")
         if content_type.lower().startswith("multipart/"):
-            return _only_file(content_type, self._body(request, most + _FORM_BYTES, too_large))
-        return self._body(request, most, too_large)
+            return _only_file(content_type, self._body(request, limit + _FORM_BYTES, too_large))
+        return self._body(request, limit, too_large)
 
-    async def _body(self, request: Request, most: int, too_large: MienError) -> AsyncGenerator[bytes]:
-        if int(request.headers.get("content-length", 0)) > most:
+    async def _body(self, request: Request, limit: int, too_large: MienError) -> AsyncGenerator[bytes]:
+        if int(request.headers.get("content-length", 0)) > limit:
             raise too_large
-        now, patience = asyncio.get_running_loop().time, self._settings.client_timeout
-        received, credit, more = 0, patience, True
+        now, timeout = asyncio.get_running_loop().time, self._settings.client_timeout
+        received, credit, more = 0, timeout, True
         while more:
             # Waiting uses the credit up, and bytes earn it back.
             asked_at = now()
@@ -77,13 +77,13 @@ class Uploads:
                     message = await request.receive()
             except TimeoutError:
                 raise MienError(
-                    "too_slow", f"the body stalled, or came at under {_LEAST_RATE:,} bytes a second"
+                    "too_slow", f"the body stalled, or came at under {_MIN_RATE:,} bytes a second"
                 ) from None
             if message["type"] == "http.disconnect":
                 raise MienError("bad_request", "the body is cut off")
             chunk, more = message["body"], message["more_body"]
-            credit = min(credit - (now() - asked_at) + len(chunk) / _LEAST_RATE, patience)
-            if (received := received + len(chunk)) > most:
+            credit = min(credit - (now() - asked_at) + len(chunk) / _MIN_RATE, timeout)
+            if (received := received + len(chunk)) > limit:
                 raise too_large
             yield chunk
 

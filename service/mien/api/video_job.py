@@ -17,7 +17,7 @@ from mien.errors import MienError
 from mien.frames.video import read_video
 from mien.session import Session
 
-_MOST_FPS = 1000  # Time stamps alone do not bound the work: a file can hold any number of frames in a second.
+_MAX_FPS = 1000  # Time stamps alone do not bound the work: a file can hold any number of frames in a second.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Job:
     def results(self, file: BinaryIO) -> Iterator[str]:
         session = Session(models=self.models, **self.options)
         for count, frame in enumerate(read_video(file, self.max_pixels, self.max_seconds)):
-            if count > self.max_seconds * _MOST_FPS:
+            if count > self.max_seconds * _MAX_FPS:
                 raise MienError("video_too_long", f"the video has more than {count - 1:,} frames")
             yield session.update(frame.grey(), frame.t).to_json()
 

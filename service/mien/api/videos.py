@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from mien.api import metrics
 from mien.api.messages import ErrorReply
-from mien.api.protocol import refusal
+from mien.api.problems import counted_error_reply
 from mien.api.video_job import Job
 from mien.api.worker import Worker
 from mien.errors import MienError
@@ -26,9 +26,11 @@ _ERROR = b'{"type":"error"'
 
 # A group of its own, because Ctrl+C is for the service, which gives its requests time to finish.
 if sys.platform == "win32":
-    _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS}
+    _PROCESS_OPTIONS: dict[str, Any] = {
+        "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
+    }
 else:  # Not a session: Linux can give each session an equal share of the CPU, whatever its `nice`.
-    _APART: dict[str, Any] = {"process_group": 0}
+    _PROCESS_OPTIONS: dict[str, Any] = {"process_group": 0}
 
 
 class VideoResponse(Response):
@@ -43,7 +45,7 @@ class VideoResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._worker.videos.take():
-            async with contextlib.aclosing(_Reader()) as reader:
+            async with contextlib.aclosing(_VideoProcess()) as reader:
                 await reader.feed(self._job.to_line())
                 async for chunk in self._worker.uploads.video(self._request):
                     await reader.feed(chunk)
@@ -51,12 +53,12 @@ class VideoResponse(Response):
                 gone = asyncio.ensure_future(receive())
                 gone.add_done_callback(lambda _: reader.kill())
                 try:
-                    await _relay(reader.lines(), send)
+                    await _send_lines(reader.lines(), send)
                 finally:
                     gone.cancel()
 
 
-class _Reader:
+class _VideoProcess:
     """The process, and a thread for its pipes: on Windows, the event loop of several workers cannot serve pipes."""
 
     def __init__(self) -> None:
@@ -65,31 +67,31 @@ class _Reader:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # FFmpeg's complaints would not be JSON, and may quote the file.
-            **_APART,
+            **_PROCESS_OPTIONS,
         )
         assert self._process.stdin and self._process.stdout
         self._input, self._output, self._thread = self._process.stdin, self._process.stdout, ThreadPoolExecutor(1)
 
-    async def _aside(self, call: Callable[[], Result]) -> Result:
+    async def _in_thread(self, call: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._thread.submit(call))
 
     async def feed(self, data: bytes) -> None:
         with contextlib.suppress(OSError):  # The process has died, and `lines` will say so.
-            await self._aside(lambda: self._input.write(data))
+            await self._in_thread(lambda: self._input.write(data))
 
     async def _end_input(self) -> None:
         with contextlib.suppress(OSError):
-            await self._aside(self._input.close)
+            await self._in_thread(self._input.close)
 
     async def lines(self) -> AsyncIterator[bytes]:
         await self._end_input()
-        while (line := await self._aside(self._output.readline)).endswith(b"\n"):
+        while (line := await self._in_thread(self._output.readline)).endswith(b"\n"):
             if line.startswith(_ERROR):
                 error = ErrorReply.model_validate_json(line)
                 raise MienError(error.code, error.detail)
             metrics.VIDEO_FRAMES.inc()
             yield line
-        if status := await self._aside(self._process.wait):
+        if status := await self._in_thread(self._process.wait):
             raise MienError("broken_video", f"the video's reader stopped with status {status}")
 
     def kill(self) -> None:
@@ -98,12 +100,12 @@ class _Reader:
     async def aclose(self) -> None:
         self.kill()
         await self._end_input()
-        await self._aside(self._process.wait)
+        await self._in_thread(self._process.wait)
         self._output.close()
         self._thread.shutdown(wait=False)
 
 
-async def _relay(lines: AsyncIterator[bytes], send: Send) -> None:
+async def _send_lines(lines: AsyncIterator[bytes], send: Send) -> None:
     """A fault before the first result is an HTTP error. After it, the status is sent, so it is the last line."""
     first, last = await anext(lines), ""
     headers = [(b"content-type", MEDIA_TYPE.encode()), (b"x-accel-buffering", b"no")]
@@ -113,7 +115,7 @@ async def _relay(lines: AsyncIterator[bytes], send: Send) -> None:
         async for line in lines:
             await send({"type": "http.response.body", "body": line, "more_body": True})
     except MienError as error:
-        last = refusal(error) + "\n"
+        last = counted_error_reply(error) + "\n"
     except asyncio.CancelledError:
-        last = refusal(MienError("shutting_down", "the service is stopping; send the video again")) + "\n"
+        last = counted_error_reply(MienError("shutting_down", "the service is stopping; send the video again")) + "\n"
     await send({"type": "http.response.body", "body": last.encode()})

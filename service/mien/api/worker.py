@@ -9,8 +9,8 @@ import numpy as np
 from prometheus_client import Gauge
 
 from mien.api import metrics
-from mien.api.access import Access
-from mien.api.lanes import Lanes
+from mien.api.access import AccessControl
+from mien.api.scheduler import Scheduler
 from mien.api.sessions import StoredSessions
 from mien.api.settings import Settings
 from mien.api.stores import Store
@@ -20,19 +20,19 @@ from mien.errors import MienError
 from mien.geometry.crop import Crop
 from mien.session import analyze, load_models
 
-_TICK = 0.5  # seconds
+_HOUSEKEEPING_SECONDS = 0.5  # seconds
 
 
-class Places:
-    """A number of things that may go on at once."""
+class ConcurrencyLimit:
+    """How many streams or videos may be in progress at once."""
 
-    def __init__(self, most: int, name: str, gauge: Gauge) -> None:
-        self._most, self._name, self._gauge = most, name, gauge
+    def __init__(self, limit: int, name: str, gauge: Gauge) -> None:
+        self._limit, self._name, self._gauge = limit, name, gauge
         self.taken = 0
 
     def check(self) -> None:
-        if self.taken >= self._most:
-            raise MienError("at_capacity", f"the limit of {self._most} {self._name} at a time is reached")
+        if self.taken >= self._limit:
+            raise MienError("at_capacity", f"the limit of {self._limit} {self._name} at a time is reached")
 
     @contextlib.contextmanager
     def take(self) -> Iterator[None]:
@@ -55,25 +55,29 @@ class Worker:
         analyze(blank, models=self.models)
         self.models.landmarks.read(blank, Crop(64 + 64j, 96))
 
-        self.access, self.lanes, self.uploads = Access(settings, store), Lanes(settings), Uploads(settings)
-        self.sessions = StoredSessions(settings, store, self.models, self.lanes)
-        self.streams = Places(settings.max_streams, "streams", metrics.STREAMS)
-        self.videos = Places(settings.max_videos, "videos", metrics.VIDEOS)
+        self.access, self.scheduler, self.uploads = (
+            AccessControl(settings, store),
+            Scheduler(settings),
+            Uploads(settings),
+        )
+        self.sessions = StoredSessions(settings, store, self.models, self.scheduler)
+        self.streams = ConcurrencyLimit(settings.max_streams, "streams", metrics.STREAMS)
+        self.videos = ConcurrencyLimit(settings.max_videos, "videos", metrics.VIDEOS)
 
     async def close(self) -> None:
         """Uvicorn has just cancelled the last requests. A video's needs a moment to end its process and say so."""
-        deadline = time.monotonic() + _TICK
+        deadline = time.monotonic() + _HOUSEKEEPING_SECONDS
         while self.videos.taken and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         await self.store.close()
 
-    async def keep_house(self) -> None:
+    async def run_housekeeping(self) -> None:
         counted = 0.0
         while True:
-            await asyncio.sleep(_TICK)
-            self.lanes.load.tick()
+            await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+            self.scheduler.load.tick()
             self.sessions.forget_recent()
-            metrics.WAIT.set(self.lanes.load.expected_wait)
+            metrics.WAIT.set(self.scheduler.load.expected_wait)
             metrics.CPU.inc((used := time.process_time()) - counted)
             counted = used
             with contextlib.suppress(MienError):  # Requests report a store that is down.

@@ -1,4 +1,4 @@
-"""The client for asyncio. synchronous.py is its twin."""
+"""The client for asyncio. synchronous.py has the same methods."""
 
 import asyncio
 import contextlib
@@ -13,8 +13,8 @@ from websockets.exceptions import ConnectionClosed
 
 from mien.actions.baselines import Baseline
 from mien.client import calls, replies
-from mien.client.exchange import Exchange
 from mien.client.images import Image
+from mien.client.stream_messages import StreamMessages
 from mien.errors import MienError
 from mien.results import FrameResult, Summary
 
@@ -28,8 +28,8 @@ class AsyncClient:
     """
 
     def __init__(self, url: str = calls.DEFAULT_URL, *, token: str | None = None, timeout: float = 30) -> None:
-        self._service = calls.Service(url, token, timeout)
-        self._http = httpx.AsyncClient(**self._service.for_http())
+        self._endpoint = calls.Endpoint(url, token, timeout)
+        self._http = httpx.AsyncClient(**self._endpoint.http_arguments())
 
     async def __aenter__(self) -> Self:
         return self
@@ -42,16 +42,16 @@ class AsyncClient:
 
     async def analyze(self, image: Image, **options: object) -> FrameResult:
         """One still picture. Unless `faces` says otherwise, every face in it."""
-        return replies.result(FrameResult, await self._call("POST", "/v1/analyze", **calls.picture(image, options)))
+        return replies.result(FrameResult, await self._call("POST", "/v1/analyze", **calls.image_body(image, options)))
 
     async def analyze_video(self, path: str | os.PathLike[str], **options: object) -> AsyncIterator[FrameResult]:
         """Uploads the file, and gives each frame's result as it is computed."""
-        with calls.video_file(Path(path)) as file, self._service.reached():
+        with calls.open_video(Path(path)) as file, self._endpoint.connection_errors():
             upload = self._http.stream("POST", "/v1/videos", content=_chunks(file), params=calls.query(options))
             async with upload as response:
                 if not response.is_success:
                     await response.aread()
-                    raise calls.refusal(response)
+                    raise calls.error_of(response)
                 async for line in response.aiter_lines():
                     yield replies.line(line)
 
@@ -62,7 +62,7 @@ class AsyncClient:
     @contextlib.asynccontextmanager
     async def session(self, **options: object) -> AsyncIterator["AsyncRestSession"]:
         """A session over REST, which ends with the block."""
-        created = await self._call("POST", "/v1/sessions", **calls.body(options))
+        created = await self._call("POST", "/v1/sessions", **calls.json_body(options))
         session = AsyncRestSession(self._call, calls.text_field(created, "id"))
         try:
             yield session
@@ -74,17 +74,17 @@ class AsyncClient:
     async def stream(self, *, rules: object = None, **options: object) -> AsyncIterator["AsyncStream"]:
         """A session over a WebSocket, which ends with the block."""
         async with contextlib.AsyncExitStack() as stack:
-            with self._service.reached():
-                socket = await stack.enter_async_context(connect(**self._service.for_stream(options)))
-            stream = AsyncStream(socket, self._service)
+            with self._endpoint.connection_errors():
+                socket = await stack.enter_async_context(connect(**self._endpoint.websocket_arguments(options)))
+            stream = AsyncStream(socket, self._endpoint)
             await stream.flush()
             if rules is not None:
                 await stream.set_rules(rules)
             yield stream
 
     async def _call(self, method: str, path: str, **arguments: Any) -> replies.Json:
-        with self._service.reached():
-            return calls.answer(await self._http.request(method, path, **arguments))
+        with self._endpoint.connection_errors():
+            return calls.reply_of(await self._http.request(method, path, **arguments))
 
 
 class AsyncRestSession:
@@ -95,17 +95,17 @@ class AsyncRestSession:
 
     async def update(self, image: Image, t: float) -> FrameResult:
         """After a `disconnected` error it is safe to send the same frame again."""
-        arguments = calls.picture(image, {"t": calls.seconds(t)})
+        arguments = calls.image_body(image, {"t": calls.checked_time(t)})
         return replies.result(FrameResult, await self._call("POST", f"{self.path}/frames", **arguments))
 
     async def calibrate(self, face: int | None = None) -> None:
-        await self._call("POST", f"{self.path}/calibrate", **calls.body({"face": face}))
+        await self._call("POST", f"{self.path}/calibrate", **calls.json_body({"face": face}))
 
     async def baseline(self, face: int | None = None) -> Baseline:
         return replies.baseline(await self._call("GET", f"{self.path}/baseline", params=calls.query({"face": face})))
 
     async def set_baseline(self, baseline: Baseline | Mapping[str, object], face: int | None = None) -> None:
-        await self._call("PUT", f"{self.path}/baseline", **calls.body(baseline, face))
+        await self._call("PUT", f"{self.path}/baseline", **calls.json_body(baseline, face))
 
     async def reset(self) -> None:
         await self._call("POST", f"{self.path}/reset")
@@ -117,25 +117,25 @@ class AsyncRestSession:
 class AsyncStream:
     """The methods of `mien.Session` over one WebSocket. For one task at a time, but `send` may have its own."""
 
-    def __init__(self, socket: ClientConnection, service: calls.Service) -> None:
-        self._socket, self._service, self._exchange = socket, service, Exchange()
+    def __init__(self, socket: ClientConnection, endpoint: calls.Endpoint) -> None:
+        self._socket, self._endpoint, self._messages = socket, endpoint, StreamMessages()
 
     async def update(self, image: Image, t: float) -> FrameResult:
         """Sends a frame and waits for its result."""
-        number, message = self._exchange.frame(image, t)
-        await self._tell(message)
-        return await self._wait(lambda: self._exchange.result(number))
+        number, message = self._messages.frame(image, t)
+        await self._send_all(message)
+        return await self._wait(lambda: self._messages.result(number))
 
     async def send(self, image: Image, t: float) -> int:
         """Sends a frame without waiting, and returns the `id` that its result will have."""
-        number, message = self._exchange.frame(image, t)
-        with self._service.reached():
+        number, message = self._messages.frame(image, t)
+        with self._endpoint.connection_errors():
             await self._send(message)
         return number
 
     async def receive(self) -> FrameResult:
         """The next result of a `send`. A live stream has none for the frames that it dropped."""
-        return await self._wait(lambda: self._exchange.result(None))
+        return await self._wait(lambda: self._messages.result(None))
 
     async def flush(self) -> None:
         """Waits until all that was sent has taken effect."""
@@ -157,30 +157,30 @@ class AsyncStream:
         await self._command("reset")
 
     async def _command(self, kind: str | None, **fields: object) -> replies.Json:
-        await self._tell(*self._exchange.command(kind, fields))
-        return await self._wait(self._exchange.answer)
+        await self._send_all(*self._messages.command(kind, fields))
+        return await self._wait(self._messages.answer)
 
-    async def _tell(self, *messages: str | bytes) -> None:
-        with self._service.reached(), contextlib.suppress(ConnectionClosed):  # `_wait` finds out why.
+    async def _send_all(self, *messages: str | bytes) -> None:
+        with self._endpoint.connection_errors(), contextlib.suppress(ConnectionClosed):  # `_wait` finds out why.
             for message in messages:
                 await self._send(message)
 
     async def _send(self, message: str | bytes) -> None:
         try:
-            async with asyncio.timeout(self._service.timeout):
+            async with asyncio.timeout(self._endpoint.timeout):
                 await self._socket.send(message)
         except TimeoutError:
             self._socket.transport.abort()  # Whatever came next would be stuck behind it.
             raise
 
     async def _wait(self, collect: Callable[[], Reply | None]) -> Reply:
-        with self._service.reached():
+        with self._endpoint.connection_errors():
             try:
                 while (reply := collect()) is None:
-                    async with asyncio.timeout(self._service.timeout):
-                        self._exchange.add(await self._socket.recv())
+                    async with asyncio.timeout(self._endpoint.timeout):
+                        self._messages.add(await self._socket.recv())
             except ConnectionClosed as closing:
-                raise self._exchange.farewell(closing) from closing
+                raise self._messages.closing_error(closing) from closing
         return reply
 
 

@@ -20,11 +20,11 @@ from mien.core.wire import TOKEN
 from mien.errors import MienError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-_CLOSING_SECONDS = 2  # Nothing depends on the service's goodbye.
+_CLOSING_SECONDS = 2  # Nothing depends on the service's close frame.
 Arguments = dict[str, Any]
 
 
-class Service:
+class Endpoint:
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
         try:
             parts = urlsplit(url)
@@ -44,7 +44,7 @@ class Service:
         # Left alone, httpx would trust certifi's authorities and websockets the system's.
         self._tls = httpx.create_ssl_context()
 
-    def for_http(self) -> Arguments:
+    def http_arguments(self) -> Arguments:
         return {
             "base_url": self._url,
             "headers": self._headers,
@@ -53,7 +53,7 @@ class Service:
             "verify": self._tls,
         }
 
-    def for_stream(self, options: Mapping[str, object]) -> Arguments:
+    def websocket_arguments(self, options: Mapping[str, object]) -> Arguments:
         return {
             "uri": f"ws{self._url.removeprefix('http')}/v1/stream?{urlencode(query(options))}",
             "additional_headers": self._headers,
@@ -67,7 +67,7 @@ class Service:
         }
 
     @contextlib.contextmanager
-    def reached(self) -> Iterator[None]:
+    def connection_errors(self) -> Iterator[None]:
         try:
             yield
         except InvalidStatus as error:  # Mien accepts every stream, and refuses it afterwards.
@@ -99,34 +99,34 @@ def query(options: Mapping[str, object]) -> dict[str, str]:
     return {name: text(name, value) for name, value in options.items() if value is not None}
 
 
-def seconds(t: float) -> float:
+def checked_time(t: float) -> float:
     if not isinstance(t, numbers.Real) or not math.isfinite(t):
         raise MienError("bad_time", f"the frame's time is {t!r}, not a number of seconds")
     return float(t)
 
 
-def picture(image: Image, parameters: Mapping[str, object]) -> Arguments:
+def image_body(image: Image, parameters: Mapping[str, object]) -> Arguments:
     return {"content": encoded(image), "params": query(parameters)}
 
 
-def body(value: object, face: int | None = None) -> Arguments:
+def json_body(value: object, face: int | None = None) -> Arguments:
     return {"content": to_json(value), "headers": {"content-type": "application/json"}, "params": query({"face": face})}
 
 
-def video_file(path: Path) -> BinaryIO:
+def open_video(path: Path) -> BinaryIO:
     try:
         return path.open("rb")
     except OSError as error:
         raise MienError("bad_video", f"cannot open {path}: {error.strerror}") from None
 
 
-def answer(response: httpx.Response) -> replies.Json:
+def reply_of(response: httpx.Response) -> replies.Json:
     if not response.is_success:
-        raise refusal(response)
+        raise error_of(response)
     return replies.document(response.content or b"{}")
 
 
-def refusal(response: httpx.Response) -> MienError:
+def error_of(response: httpx.Response) -> MienError:
     if response.headers.get("content-type") == "application/problem+json":
         return replies.error(replies.document(response.content))
     return _not_from_mien(response.status_code, response.reason_phrase)
@@ -137,5 +137,5 @@ def _not_from_mien(status: int, phrase: str) -> MienError:
 
 
 def text_field(reply: replies.Json, name: str) -> str:
-    with replies.understood():
+    with replies.parsing_errors():
         return str(reply[name])

@@ -18,7 +18,7 @@ Result = TypeVar("Result", FrameResult, Summary)
 
 
 @contextlib.contextmanager
-def understood() -> Iterator[None]:
+def parsing_errors() -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -26,23 +26,23 @@ def understood() -> Iterator[None]:
 
 
 def document(text: str | bytes) -> Json:
-    with understood():
+    with parsing_errors():
         return {**pydantic_core.from_json(text)}
 
 
 def error(reply: Json) -> MienError:
-    with understood():
+    with parsing_errors():
         return MienError(reply["code"], reply["detail"])
 
 
 def result(kind: type[Result], reply: Json) -> Result:
-    with understood():
+    with parsing_errors():
         built: Result = _builder(cast(Hashable, kind))(reply)
         return built
 
 
 def baseline(reply: Json) -> Baseline:
-    with understood():
+    with parsing_errors():
         return Baseline.model_validate(reply, extra="ignore")
 
 
@@ -53,7 +53,7 @@ def line(text: str) -> FrameResult:
     return result(FrameResult, reply)
 
 
-def _as_it_is(value: Any) -> Any:
+def _unchanged(value: Any) -> Any:
     return value
 
 
@@ -68,10 +68,10 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
         fields = {name: _builder(hint) for name, hint in get_type_hints(kind).items()}
         return lambda given: kind(**{name: build(given[name]) for name, build in fields.items()})
     if origin not in (list, dict, UnionType):
-        return _as_it_is
+        return _unchanged
     inner = _builder(next(part for part in reversed(parts) if part is not NoneType))
-    if inner is _as_it_is:
-        return _as_it_is
+    if inner is _unchanged:
+        return _unchanged
     if origin is list:
         return lambda items: [inner(item) for item in items]
     if origin is dict:

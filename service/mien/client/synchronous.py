@@ -1,4 +1,4 @@
-"""The client for plain code. asynchronous.py is its twin."""
+"""The client for plain code. asynchronous.py has the same methods."""
 
 import contextlib
 import os
@@ -12,8 +12,8 @@ from websockets.sync.client import ClientConnection, connect
 
 from mien.actions.baselines import Baseline
 from mien.client import calls, replies
-from mien.client.exchange import Exchange
 from mien.client.images import Image
+from mien.client.stream_messages import StreamMessages
 from mien.errors import MienError
 from mien.results import FrameResult, Summary
 
@@ -27,8 +27,8 @@ class Client:
     """
 
     def __init__(self, url: str = calls.DEFAULT_URL, *, token: str | None = None, timeout: float = 30) -> None:
-        self._service = calls.Service(url, token, timeout)
-        self._http = httpx.Client(**self._service.for_http())
+        self._endpoint = calls.Endpoint(url, token, timeout)
+        self._http = httpx.Client(**self._endpoint.http_arguments())
 
     def __enter__(self) -> Self:
         return self
@@ -41,18 +41,18 @@ class Client:
 
     def analyze(self, image: Image, **options: object) -> FrameResult:
         """One still picture. Unless `faces` says otherwise, every face in it."""
-        return replies.result(FrameResult, self._call("POST", "/v1/analyze", **calls.picture(image, options)))
+        return replies.result(FrameResult, self._call("POST", "/v1/analyze", **calls.image_body(image, options)))
 
     def analyze_video(self, path: str | os.PathLike[str], **options: object) -> Iterator[FrameResult]:
         """Uploads the file, and gives each frame's result as it is computed."""
         with (
-            calls.video_file(Path(path)) as file,
-            self._service.reached(),
+            calls.open_video(Path(path)) as file,
+            self._endpoint.connection_errors(),
             self._http.stream("POST", "/v1/videos", content=file, params=calls.query(options)) as response,
         ):
             if not response.is_success:
                 response.read()
-                raise calls.refusal(response)
+                raise calls.error_of(response)
             yield from map(replies.line, response.iter_lines())
 
     def ticket(self) -> str:
@@ -62,7 +62,7 @@ class Client:
     @contextlib.contextmanager
     def session(self, **options: object) -> Iterator["RestSession"]:
         """A session over REST, which ends with the block."""
-        created = self._call("POST", "/v1/sessions", **calls.body(options))
+        created = self._call("POST", "/v1/sessions", **calls.json_body(options))
         session = RestSession(self._call, calls.text_field(created, "id"))
         try:
             yield session
@@ -74,17 +74,17 @@ class Client:
     def stream(self, *, rules: object = None, **options: object) -> Iterator["Stream"]:
         """A session over a WebSocket, which ends with the block."""
         with contextlib.ExitStack() as stack:
-            with self._service.reached():
-                socket = stack.enter_context(connect(**self._service.for_stream(options)))
-            stream = Stream(socket, self._service)
+            with self._endpoint.connection_errors():
+                socket = stack.enter_context(connect(**self._endpoint.websocket_arguments(options)))
+            stream = Stream(socket, self._endpoint)
             stream.flush()
             if rules is not None:
                 stream.set_rules(rules)
             yield stream
 
     def _call(self, method: str, path: str, **arguments: Any) -> replies.Json:
-        with self._service.reached():
-            return calls.answer(self._http.request(method, path, **arguments))
+        with self._endpoint.connection_errors():
+            return calls.reply_of(self._http.request(method, path, **arguments))
 
 
 class RestSession:
@@ -95,17 +95,17 @@ class RestSession:
 
     def update(self, image: Image, t: float) -> FrameResult:
         """After a `disconnected` error it is safe to send the same frame again."""
-        arguments = calls.picture(image, {"t": calls.seconds(t)})
+        arguments = calls.image_body(image, {"t": calls.checked_time(t)})
         return replies.result(FrameResult, self._call("POST", f"{self.path}/frames", **arguments))
 
     def calibrate(self, face: int | None = None) -> None:
-        self._call("POST", f"{self.path}/calibrate", **calls.body({"face": face}))
+        self._call("POST", f"{self.path}/calibrate", **calls.json_body({"face": face}))
 
     def baseline(self, face: int | None = None) -> Baseline:
         return replies.baseline(self._call("GET", f"{self.path}/baseline", params=calls.query({"face": face})))
 
     def set_baseline(self, baseline: Baseline | Mapping[str, object], face: int | None = None) -> None:
-        self._call("PUT", f"{self.path}/baseline", **calls.body(baseline, face))
+        self._call("PUT", f"{self.path}/baseline", **calls.json_body(baseline, face))
 
     def reset(self) -> None:
         self._call("POST", f"{self.path}/reset")
@@ -117,27 +117,27 @@ class RestSession:
 class Stream:
     """The methods of `mien.Session` over one WebSocket. For one thread at a time, but `send` may have its own."""
 
-    def __init__(self, socket: ClientConnection, service: calls.Service) -> None:
-        self._socket, self._service, self._exchange = socket, service, Exchange()
+    def __init__(self, socket: ClientConnection, endpoint: calls.Endpoint) -> None:
+        self._socket, self._endpoint, self._messages = socket, endpoint, StreamMessages()
         with contextlib.suppress(OSError):  # A refused stream may be closed already, and `_wait` finds out why.
-            socket.socket.settimeout(service.timeout)  # `send` has none of its own. The idle reader is not affected.
+            socket.socket.settimeout(endpoint.timeout)  # `send` has none of its own. The idle reader is not affected.
 
     def update(self, image: Image, t: float) -> FrameResult:
         """Sends a frame and waits for its result."""
-        number, message = self._exchange.frame(image, t)
-        self._tell(message)
-        return self._wait(lambda: self._exchange.result(number))
+        number, message = self._messages.frame(image, t)
+        self._send_all(message)
+        return self._wait(lambda: self._messages.result(number))
 
     def send(self, image: Image, t: float) -> int:
         """Sends a frame without waiting, and returns the `id` that its result will have."""
-        number, message = self._exchange.frame(image, t)
-        with self._service.reached():
+        number, message = self._messages.frame(image, t)
+        with self._endpoint.connection_errors():
             self._socket.send(message)
         return number
 
     def receive(self) -> FrameResult:
         """The next result of a `send`. A live stream has none for the frames that it dropped."""
-        return self._wait(lambda: self._exchange.result(None))
+        return self._wait(lambda: self._messages.result(None))
 
     def flush(self) -> None:
         """Waits until all that was sent has taken effect."""
@@ -159,19 +159,19 @@ class Stream:
         self._command("reset")
 
     def _command(self, kind: str | None, **fields: object) -> replies.Json:
-        self._tell(*self._exchange.command(kind, fields))
-        return self._wait(self._exchange.answer)
+        self._send_all(*self._messages.command(kind, fields))
+        return self._wait(self._messages.answer)
 
-    def _tell(self, *messages: str | bytes) -> None:
+    def _send_all(self, *messages: str | bytes) -> None:
         with contextlib.suppress(ConnectionClosed):  # `_wait` finds out why.
             for message in messages:
                 self._socket.send(message)
 
     def _wait(self, collect: Callable[[], Reply | None]) -> Reply:
-        with self._service.reached():
+        with self._endpoint.connection_errors():
             try:
                 while (reply := collect()) is None:
-                    self._exchange.add(self._socket.recv(self._service.timeout))
+                    self._messages.add(self._socket.recv(self._endpoint.timeout))
             except ConnectionClosed as closing:
-                raise self._exchange.farewell(closing) from closing
+                raise self._messages.closing_error(closing) from closing
         return reply

@@ -1,1 +1,1 @@
-"""Uvicorn's protocols, with the bounds that they lack on what one connection may hold and for how long."""
+"""The protocol classes that uvicorn runs for each connection. They limit what a client may hold, and for how long."""

@@ -1,153 +1,225 @@
-"""One WebSocket connection: bounds on what it holds, and a close that reaches the client."""
+"""One WebSocket connection, on the Sans-I/O protocol of websockets: its pings, its limits and its closing.
 
+Uvicorn hands the connection over at the upgrade. Messages go straight to the stream's inbox and not through ASGI,
+which has no way to say how many bytes a connection holds, nor to replace a frame that is waiting.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
 from typing import Any
 
-from uvicorn.protocols.utils import ClientDisconnected
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.frames import CloseCode, Frame
-from websockets.protocol import State
+from starlette.datastructures import Headers, QueryParams
+from uvicorn import Config
+from uvicorn.server import ServerState
+from websockets import CloseCode, Frame, Opcode, Request, ServerProtocol, State
 
 from mien.api import messages
-from mien.api.connections.deadlines import Deadline, Impatient
-from mien.api.protocol import refusal
+from mien.api.connections.deadline import Deadline
+from mien.api.inbox import STREAM_BYTES, Inbox, Message
+from mien.api.problems import counted_error_reply
 from mien.errors import MienError
 from mien.frames.header import MAX_BYTES
 
-INBOX = "inbox"  # a key of the scope's state, which the app sets for a stream that it has admitted
-USUAL_BYTES = 2**22  # that a stream may always hold
+Handler = Callable[["WebSocketConnection"], Coroutine[None, None, None]]
 
-_FREE_BYTES = 2**16  # that a stream may hold before it is admitted, whatever the others do
-_ALL_STRANGERS_BYTES = 2**26  # of a worker's streams that are not admitted yet
-_ALL_STREAMS_BYTES = 4 * MAX_BYTES  # One stream holds at most three large messages, so alone it never gets here.
-_UNSENT_BYTES = 2**22  # The app stops at 64 kB, so only the pongs for a client that pings and never reads get here.
-_FRAGMENTS = 65_536  # of one message. Empty ones do not count towards its size.
-_TOO_LONG = " " * (messages.LONGEST + 1)  # stands for any text that the app refuses by its length alone
-_FAREWELL = 1  # seconds for a client to answer the close frame at a shutdown
+_UNADMITTED_BYTES = 2**16  # that a stream may hold before it is admitted, whatever the others do
+_ALL_UNADMITTED_BYTES = 2**26  # of a worker's streams that are not admitted yet
+_ALL_ADMITTED_BYTES = 4 * MAX_BYTES  # One stream holds at most three large messages, so alone it never gets here.
+_MAX_UNSENT_BYTES = 2**22  # Replies stop at 64 kB, so only the pongs for a client that pings and never reads get here.
+_MAX_FRAGMENTS = 65_536  # of one message. Empty ones do not count towards its size.
+_TOO_LONG = " " * (messages.MAX_JSON_BYTES + 1)  # replaces a text that will be refused for its length alone
+_SHUTDOWN_SECONDS = 1  # for a client to answer the close frame at a shutdown
 
 
-class StreamConnection(Impatient, WebSocketsSansIOProtocol):
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._for_closing = Deadline(transport, self.config.timeout_keep_alive)
-        self._queued_bytes = 0
-        self._state: dict[str, Any] = {}  # the scope's, once there is one
+class WebSocketConnection(asyncio.Protocol):
+    """Runs the handler that `app_state["websocket_routes"]` has for the path, and cancels it when it is closed."""
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._for_closing.stop()
-        self._forget_unfinished_message()
-        super().connection_lost(exc)
+    headers: Headers
+    query: QueryParams
 
-    def _forget_unfinished_message(self) -> None:
-        """The parser is part of a cycle, so it lives until a full collection."""
-        self.conn.reader.discard()
-        self.conn.current_size, self.frames = None, []
+    def __init__(self, config: Config, server_state: ServerState, app_state: dict[str, Any], **_: object) -> None:
+        self._timeout, self._server_state = config.timeout_keep_alive, server_state
+        self._routes: dict[str, Handler] = app_state["websocket_routes"]
+        self._protocol = ServerProtocol(max_size=config.ws_max_size)
+        self._tasks: list[asyncio.Task[None]] = []
+        self._writable = asyncio.Event()
+        self._fragments: list[bytes] = []
+        self._fragment_bytes = self._unparsed_bytes = 0
+        self._is_text = self._paused = False
+        self._is_alive = False  # whether the client has shown since the last ping that it is there
+        self._is_discarding = False  # once our side has ended, as after a message that is too large
+        self.inbox = Inbox()
+        self.admitted = False  # The handler sets it. Until then the connection may hold only a little.
 
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self.transport.is_closing():
-            return
-        unsent = self.transport.get_write_buffer_size()
-        if self._is_greedy_stranger() or len(self.frames) > _FRAGMENTS or unsent > _UNSENT_BYTES:
-            self.transport.abort()
-            return
-        if self._held_bytes() > USUAL_BYTES and self._held_by_all(admitted=True) > _ALL_STREAMS_BYTES:
-            self._turn_away(MienError("at_capacity", "too many large frames are being sent at once"))
-        if self.conn.eof_sent:
-            self.transport.write_eof()
+    # Called by the handler
 
-    def _held_bytes(self) -> int:
-        inbox = self._state.get(INBOX)
-        unfinished = len(self.conn.reader.buffer) + (self.conn.current_size or 0)
-        return unfinished + self._queued_bytes + (int(inbox.held_bytes()) if inbox else 0)
-
-    def _held_by_all(self, *, admitted: bool) -> int:
-        streams = (each for each in self.connections if isinstance(each, StreamConnection))
-        return sum(stream._held_bytes() for stream in streams if (INBOX in stream._state) == admitted)
-
-    def _is_greedy_stranger(self) -> bool:
-        """It has room for the frames that are sent right behind its token."""
-        if INBOX in self._state or (own := self._held_bytes()) <= _FREE_BYTES:
-            return False
-        return own > USUAL_BYTES or self._held_by_all(admitted=False) > _ALL_STRANGERS_BYTES
-
-    def _turn_away(self, error: MienError) -> None:
-        if self.conn.state is State.OPEN:
-            self.conn.send_text(refusal(error).encode())
-        self._fail(CloseCode.TRY_AGAIN_LATER, error.code)
-
-    def _fail(self, code: CloseCode, reason: str) -> None:
-        self.conn.fail(code, reason)
-        self.handle_parser_exception()
-
-    def handle_parser_exception(self) -> None:
-        """The parser discards what follows, such as the rest of a message that is too large."""
-        self._forget_unfinished_message()
-        if not self.close_sent:
-            self._say_farewell(CloseCode.ABNORMAL_CLOSURE)
-            self.close_timer = self.loop.call_later(self.config.timeout_keep_alive, self.transport.abort)
-
-    def _say_farewell(self, code: CloseCode) -> None:
-        """Reads on until the client closes: closing on unread data resets the connection, and our close is lost."""
-        self.stop_keepalive()
-        self.queue.put_nowait({"type": "websocket.disconnect", "code": code})
-        self.transport.write(b"".join(self.conn.data_to_send()))
-        self.close_sent, self.read_paused = True, False
-        self.transport.resume_reading()
-
-    def handle_events(self) -> None:
-        last = self.conn.events[-1] if self.conn.events else None
-        super().handle_events()
-        if isinstance(last, Frame):
-            last.data = b""  # The parser would keep it for as long as the stream is idle.
-
-    def send_receive_event_to_app(self) -> None:
-        data, self.frames = b"".join(self.frames), []
-        if self.close_sent:
-            return
-        if self.curr_msg_data_type == "bytes":
-            self.queue.put_nowait({"type": "websocket.receive", "bytes": data})
-        else:
-            try:
-                text = data.decode() if len(data) <= messages.LONGEST else _TOO_LONG
-            except UnicodeDecodeError:  # Uvicorn would log a traceback.
-                self._fail(CloseCode.INVALID_DATA, "a text message must be UTF-8")
-                return
-            self.queue.put_nowait({"type": "websocket.receive", "text": text})
-        self._queued_bytes += len(data)
-        # Uvicorn would stop and restart reading for every message, also for one that the app takes at once.
-        if not self.read_paused and (self.queue.qsize() > 1 or len(data) > USUAL_BYTES):
-            self.read_paused = True
-            self.transport.pause_reading()
-
-    async def run_asgi(self) -> None:
-        self._state = self.scope["state"]
-        await super().run_asgi()
-        while not self.queue.empty():
-            self.queue.get_nowait()
-        self._queued_bytes = 0
-        if not self.disconnected:
-            self._for_closing.start()
-
-    async def receive(self) -> Any:
-        message = await super().receive()
-        if self.queue.empty():
-            self._queued_bytes = 0
-        # Under back-pressure the pong waits behind the client's frames, and each of those is as good a sign of life.
-        if self.pong_timer and self.ping_timeout:
-            self.pong_timer.cancel()
-            self.pong_timer = self.loop.call_later(self.ping_timeout, self.keepalive_timeout)
+    def take(self) -> Message:
+        """The oldest message of the inbox."""
+        message = self.inbox.take()
+        self._regulate_reading()
         return message
 
-    async def send(self, message: Any) -> None:
-        await self.writable.wait()
-        if self.close_sent or self.transport.is_closing():  # Uvicorn would take it for a fault in the app.
-            raise ClientDisconnected
-        await super().send(message)
+    async def send(self, text: str) -> None:
+        """Waits while the client is behind with reading."""
+        self._send_now(text)
+        await self._writable.wait()
+
+    def close(self, code: CloseCode, reason: str = "", last_text: str | None = None) -> None:
+        if last_text:
+            self._send_now(last_text)
+        if self._protocol.state is State.OPEN:
+            self._protocol.send_close(code, reason)
+            self._flush()
+
+    # Called by uvicorn and asyncio
 
     def shutdown(self) -> None:
-        if self.close_sent or not self.handshake_complete or self.transport.is_closing():
-            self.transport.close()
+        self.close(CloseCode.SERVICE_RESTART)
+        Deadline(self._transport, _SHUTDOWN_SECONDS).start()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport: asyncio.Transport = transport
+        self._close_deadline, self._write_deadline = (Deadline(transport, self._timeout) for _ in range(2))
+        self._server_state.connections.add(self)  # type: ignore[arg-type]
+        self._writable.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._server_state.connections.discard(self)
+        self._close_deadline.stop()
+        self._write_deadline.stop()
+        self._protocol.receive_eof()  # It frees the parser's buffer now, and not at the next full collection.
+        self._stop()
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_discarding:
+            return
+        self._protocol.receive_data(data)
+        self._unparsed_bytes += len(data)
+        for event in self._protocol.events_received():
+            if isinstance(event, Frame):
+                # What is left came in this read. The frames' headers are not subtracted, so this errs on the high side.
+                self._unparsed_bytes = min(self._unparsed_bytes - len(event.data), len(data))
+                self._receive_frame(event)
+            elif isinstance(event, Request):
+                self._open(event)
+        self._flush()
+        if not self._is_discarding:
+            self._enforce_limits()
+            self._regulate_reading()
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+        self._write_deadline.start()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+        self._write_deadline.stop()
+
+    def _open(self, request: Request) -> None:
+        path, _, query = request.path.partition("?")
+        if path not in self._routes:
+            self._protocol.send_response(self._protocol.reject(HTTPStatus.NOT_FOUND, "There is no such route.\n"))
+            return
+        self._protocol.send_response(self._protocol.accept(request))
+        if self._protocol.state is State.OPEN:
+            fields = request.headers.raw_items()
+            self.headers = Headers(raw=[(name.lower().encode(), value.encode("latin-1")) for name, value in fields])
+            self.query = QueryParams(query.encode(errors="replace"))
+            self._tasks = [asyncio.create_task(work) for work in (self._routes[path](self), self._keep_alive())]
+            for task in self._tasks:
+                self._server_state.tasks.add(task)
+                task.add_done_callback(self._server_state.tasks.discard)
+
+    def _receive_frame(self, frame: Frame) -> None:
+        data, frame.data = bytes(frame.data), b""  # The parser keeps its last frame for as long as the stream is idle.
+        if frame.opcode is Opcode.PONG:
+            self._is_alive = True
+        if frame.opcode not in (Opcode.BINARY, Opcode.TEXT, Opcode.CONT) or self._protocol.state is not State.OPEN:
+            return
+        if frame.opcode is not Opcode.CONT:
+            self._is_text = frame.opcode is Opcode.TEXT
+        self._fragments.append(data)
+        self._fragment_bytes += len(data)
+        if frame.fin:
+            message, self._fragments, self._fragment_bytes = b"".join(self._fragments), [], 0
+            self._receive_message(message)
+
+    def _receive_message(self, data: bytes) -> None:
+        self._is_alive = True  # A pong may be waiting behind the client's frames.
+        if not self._is_text:
+            self.inbox.put_frame(data)
+            return
+        try:
+            self.inbox.put_text(data.decode() if len(data) <= messages.MAX_JSON_BYTES else _TOO_LONG)
+        except UnicodeDecodeError:
+            self._protocol.fail(CloseCode.INVALID_DATA, "a text message must be UTF-8")
+
+    async def _keep_alive(self) -> None:
+        await asyncio.sleep(self._timeout)
+        while True:
+            self._is_alive = self._paused  # A pong cannot arrive while the socket is not read.
+            self._protocol.send_ping(b"")
+            self._flush()
+            await asyncio.sleep(self._timeout)
+            if not self._is_alive:
+                self._protocol.fail(CloseCode.INTERNAL_ERROR, "no answer to a ping")
+                return self._flush()
+
+    def _held_bytes(self) -> int:
+        return self._unparsed_bytes + self._fragment_bytes + self.inbox.held_bytes
+
+    def _held_by_all(self, *, admitted: bool) -> int:
+        connections: set[Any] = self._server_state.connections
+        streams = (each for each in connections if isinstance(each, WebSocketConnection))
+        return sum(stream._held_bytes() for stream in streams if stream.admitted == admitted)
+
+    def _enforce_limits(self) -> None:
+        held = self._held_bytes()
+        if len(self._fragments) > _MAX_FRAGMENTS or self._transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
+            self._transport.abort()
+        elif not self.admitted:
+            # It has room for the frames that a client sends right behind its token.
+            crowded = held > _UNADMITTED_BYTES and self._held_by_all(admitted=False) > _ALL_UNADMITTED_BYTES
+            if crowded or held > STREAM_BYTES:
+                self._transport.abort()
+        elif held > STREAM_BYTES and self._held_by_all(admitted=True) > _ALL_ADMITTED_BYTES:
+            error = MienError("at_capacity", "too many large frames are being sent at once")
+            self._send_now(counted_error_reply(error))
+            self._protocol.fail(CloseCode.TRY_AGAIN_LATER, error.code)
+            self._flush()
+
+    def _regulate_reading(self) -> None:
+        if self.inbox.is_full() == self._paused or self._transport.is_closing():
+            return
+        self._paused = not self._paused
+        if self._paused:
+            self._transport.pause_reading()
         else:
-            self.conn.send_close(CloseCode.SERVICE_RESTART)
-            self._say_farewell(CloseCode.SERVICE_RESTART)
-        self.close_timer = self.loop.call_later(_FAREWELL, self.transport.abort)
+            self._transport.resume_reading()
+
+    def _send_now(self, text: str) -> None:
+        if self._protocol.state is State.OPEN:
+            self._protocol.send_text(text.encode())
+            self._flush()
+
+    def _flush(self) -> None:
+        for data in self._protocol.data_to_send():
+            if self._transport.is_closing():
+                break
+            if data:
+                self._transport.write(data)
+            else:
+                self._transport.write_eof()
+                self._is_discarding, self._unparsed_bytes = True, 0
+        if self._protocol.close_expected():
+            # It reads on until the client closes. Closing on unread data resets the connection, and our close is lost.
+            self._close_deadline.start()
+            self._stop()
+            self._regulate_reading()
+
+    def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self._tasks, self._fragments, self._fragment_bytes = [], [], 0
+        self.inbox.clear()

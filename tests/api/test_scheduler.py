@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from mien.api.lanes import Lanes, expected_cost
-from mien.api.load import Load
+from mien.api.load import LoadMonitor
+from mien.api.scheduler import Scheduler, expected_cost
 from mien.api.settings import Settings
 from mien.options import Options
 from support.media import encoded
@@ -15,10 +15,10 @@ from support.media import encoded
 
 def admits_another(rates, cost):
     """After a second in which each client had `rate` frames analysed, at `cost` seconds each and with no wait."""
-    load = Load(iter([0, 1, 1]).__next__, iter([0, *[sum(rates) * cost] * 2]).__next__)
+    load = LoadMonitor(iter([0, 1, 1]).__next__, iter([0, *[sum(rates) * cost] * 2]).__next__)
     for client, rate in enumerate(rates):
         for _ in range(rate):
-            load.note_frame(client)
+            load.record_frame(client)
     load.tick()
     return load.expected_wait <= Settings().max_wait
 
@@ -35,22 +35,24 @@ def test_neither_a_replayed_recording_nor_one_crowd_keeps_cameras_out():
 
 
 @pytest.fixture
-def lanes():
+def scheduler():
     interval = sys.getswitchinterval()
-    yield Lanes(Settings())
+    yield Scheduler(Settings())
     sys.setswitchinterval(interval)
 
 
-def test_trackers_that_compile_hold_up_neither_the_default_trackers_frames_nor_its_new_sessions(lanes, portrait):
+def test_trackers_that_compile_hold_up_neither_the_default_trackers_frames_nor_its_new_sessions(scheduler, portrait):
     compiled, slow = threading.Event(), expected_cost(Options(tracker="particles"))
 
     async def visit():
-        compiling = [asyncio.create_task(lanes.frame(compiled.wait, encoded(portrait), slow, n)) for n in range(3)]
+        compiling = [
+            asyncio.create_task(scheduler.run_frame(compiled.wait, encoded(portrait), slow, n)) for n in range(3)
+        ]
         await asyncio.sleep(0)
         try:
             async with asyncio.timeout(60):
-                session = await lanes.session(lambda: "session", expected_cost(Options()))
-                return session, await lanes.frame(lambda: "frame", encoded(portrait, "PNG"), 0, "camera")
+                session = await scheduler.build_session(lambda: "session", expected_cost(Options()))
+                return session, await scheduler.run_frame(lambda: "frame", encoded(portrait, "PNG"), 0, "camera")
         finally:
             compiled.set()
             await asyncio.gather(*compiling)
@@ -58,9 +60,11 @@ def test_trackers_that_compile_hold_up_neither_the_default_trackers_frames_nor_i
     assert asyncio.run(visit()) == ("session", "frame")
 
 
-def test_a_first_frame_that_may_show_a_crowd_is_kept_off_the_event_loop(lanes, portrait):
+def test_a_first_frame_that_may_show_a_crowd_is_kept_off_the_event_loop(scheduler, portrait):
     def runs_on_the_loop(cost):
-        return asyncio.run(lanes.frame(threading.get_ident, encoded(portrait), cost, 0)) == threading.get_ident()
+        return (
+            asyncio.run(scheduler.run_frame(threading.get_ident, encoded(portrait), cost, 0)) == threading.get_ident()
+        )
 
     assert not runs_on_the_loop(expected_cost(Options(faces=32)))
     assert runs_on_the_loop(expected_cost(Options(faces=32), 0.002))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mien.api.load import Load
+from mien.api.load import LoadMonitor
 from mien.api.settings import Settings
 from mien.errors import MienError
 from mien.frames.header import JPEG_START, Header, check_length, read_header
@@ -23,14 +23,14 @@ Result = TypeVar("Result")
 # The most that the loop takes on: a full-HD JPEG, from a session whose last frame took under 20 ms.
 _LIGHT_BYTES, _LIGHT_PIXELS, _LIGHT_SECONDS = 2**19, 1920 * 1088, 0.02
 _FRAME_THREADS = 2  # so that one client's huge frames do not hold up another's
-_WAITING_STILLS = 64
+_MAX_WAITING_STILLS = 64
 # Seconds. The loop gives Python's lock up dozens of times a frame, and a busy thread would keep it 5 ms each time.
 _SWITCH_INTERVAL = 0.0005
 
 
-class Lanes:
+class Scheduler:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.load = settings, Load()
+        self._settings, self.load = settings, LoadMonitor()
         self._turn = asyncio.Lock()  # first come, first served
         self._frame_threads, self._still_thread = ThreadPoolExecutor(_FRAME_THREADS), ThreadPoolExecutor(1)
         self._tracker_thread = ThreadPoolExecutor(1)  # While it compiles a tracker, the default's frames go on.
@@ -47,12 +47,12 @@ class Lanes:
         asked_at = time.perf_counter()
         async with self._turn:
             await asyncio.sleep(0)
-        self.load.note_wait(time.perf_counter() - asked_at)
+        self.load.record_wait(time.perf_counter() - asked_at)
 
-    async def frame(self, work: Callable[[], Result], image: bytes, cost: float, client: Hashable) -> Result:
+    async def run_frame(self, work: Callable[[], Result], image: bytes, cost: float, client: Hashable) -> Result:
         """Call it after `take_turn`. It checks the image first. `cost` is from `expected_cost`."""
         if cost < _LIGHT_SECONDS and self._is_light(image):
-            self.load.note_frame(client)
+            self.load.record_frame(client)
             return work()
 
         def checked() -> tuple[float, Result]:
@@ -62,7 +62,7 @@ class Lanes:
 
         asked_at, threads = time.perf_counter(), self._tracker_thread if cost == math.inf else self._frame_threads
         began_at, result = await asyncio.wrap_future(threads.submit(checked))
-        self.load.note_wait(began_at - asked_at)
+        self.load.record_wait(began_at - asked_at)
         return result
 
     def _is_light(self, image: bytes) -> bool:
@@ -71,14 +71,14 @@ class Lanes:
         header = self.check_image(image)
         return header.width * header.height <= _LIGHT_PIXELS
 
-    async def session(self, work: Callable[[], Result], cost: float) -> Result:
+    async def build_session(self, work: Callable[[], Result], cost: float) -> Result:
         """For making or restoring a session, which is quick unless it is the first to load its tracker."""
         return await asyncio.wrap_future(self._tracker_thread.submit(work)) if cost == math.inf else work()
 
-    async def still(self, work: Callable[[], Result]) -> Result:
+    async def run_still(self, work: Callable[[], Result]) -> Result:
         """One at a time, so that stills take at most a share of the core from the streams."""
-        if self._stills >= _WAITING_STILLS:
-            raise MienError("at_capacity", f"{_WAITING_STILLS} stills are waiting already")
+        if self._stills >= _MAX_WAITING_STILLS:
+            raise MienError("at_capacity", f"{_MAX_WAITING_STILLS} stills are waiting already")
         self._stills += 1
         try:
             return await asyncio.wrap_future(self._still_thread.submit(work))
@@ -99,6 +99,6 @@ def expected_cost(options: Options, last_cost: float | None = None) -> float:
     return last_cost
 
 
-def pace(due: float, now: float, max_fps: float) -> float:
+def next_due(due: float, now: float, max_fps: float) -> float:
     """When the next frame may be analysed, if one that was `due` is analysed `now`. Allows a second's burst."""
     return max(due, now - 1) + 1 / max_fps

@@ -12,16 +12,16 @@ from mien.results import FrameResult
 PING = '{"type":"ping"}'
 
 
-class Exchange:
+class StreamMessages:
     def __init__(self) -> None:
         self._ids = itertools.count()
         self._frames: OrderedDict[int, replies.Json] = OrderedDict()  # by id
-        self._said: replies.Json = {}  # since the last pong
+        self._since_pong: replies.Json = {}  # a baseline or an error that came since the last pong
         self._answer: replies.Json = {}
         self._pings = 0  # unanswered
 
     def frame(self, image: Image, t: float) -> tuple[int, bytes]:
-        t, data = calls.seconds(t), encoded(image)
+        t, data = calls.checked_time(t), encoded(image)
         number = next(self._ids) % 2**32
         return number, HEADER.pack(MAGIC, number, t) + data
 
@@ -38,29 +38,29 @@ class Exchange:
         if kind in ("frame", "error") and reply.get("id") is not None:
             self._frames[reply["id"]] = reply
         elif kind in ("baseline", "error"):
-            self._said = reply
+            self._since_pong = reply
         elif kind == "pong":
-            self._answer, self._said, self._pings = self._said, {}, self._pings - 1
+            self._answer, self._since_pong, self._pings = self._since_pong, {}, self._pings - 1
 
     def result(self, number: int | None) -> FrameResult | None:
         """Of that frame, or of the oldest. None if it has not come yet."""
         wanted = next(iter(self._frames), None) if number is None else number
         if wanted is None or wanted not in self._frames:
             return None
-        return replies.result(FrameResult, _unless_error(self._frames.pop(wanted)))
+        return replies.result(FrameResult, _raise_if_error(self._frames.pop(wanted)))
 
     def answer(self) -> replies.Json | None:
         """To the last command; those before it were given up on. None if it has not come yet."""
-        return None if self._pings else _unless_error(self._answer)
+        return None if self._pings else _raise_if_error(self._answer)
 
-    def farewell(self, closing: Exception) -> MienError:
+    def closing_error(self, closing: Exception) -> MienError:
         """Why the stream was closed: in the service's words, if it gave any."""
-        if self._said.get("type") == "error":
-            return replies.error(self._said)
+        if self._since_pong.get("type") == "error":
+            return replies.error(self._since_pong)
         return MienError("disconnected", f"the stream is closed: {closing.__cause__ or closing}")
 
 
-def _unless_error(reply: replies.Json) -> replies.Json:
+def _raise_if_error(reply: replies.Json) -> replies.Json:
     if reply.get("type") == "error":
         raise replies.error(reply)
     return reply

@@ -8,50 +8,50 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.api import logs, metrics, spec
-from mien.api.access import bearer
+from mien.api.access import bearer_token
 from mien.api.problems import problem
-from mien.api.routes import GUARDED
+from mien.api.routes import PROTECTED_PATHS
 from mien.errors import MienError
 
 
-class Gate:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        begun = False
+        has_started = False
 
-        async def counted(message: Message) -> None:
-            nonlocal begun
+        async def send_and_count(message: Message) -> None:
+            nonlocal has_started
             if message["type"] == "http.response.start":
-                begun = True
+                has_started = True
                 metrics.REQUESTS.labels(_route(scope), message["status"]).inc()
             await send(message)
 
         try:
-            if scope["path"].startswith(GUARDED):
+            if scope["path"].startswith(PROTECTED_PATHS):
                 access, headers = scope["state"]["worker"].access, Headers(scope=scope)
-                access.check_page(headers)
-                access.check_token(bearer(headers))
-            return await self._app(scope, receive, counted)
+                access.check_host_and_origin(headers)
+                access.check_token(bearer_token(headers))
+            return await self._app(scope, receive, send_and_count)
         except MienError as error:
-            response = _refusal(scope, error)
+            response = _error_response(scope, error)
         except asyncio.CancelledError:  # How uvicorn ends a request that outlasts a shutdown's grace.
-            response = _refusal(scope, MienError("shutting_down", "the service is stopping; try again"))
+            response = _error_response(scope, MienError("shutting_down", "the service is stopping; try again"))
         except Exception:
-            response = _refusal(scope, logs.log_fault())
-        if not begun:
-            await response(scope, receive, counted)
+            response = _error_response(scope, logs.log_fault())
+        if not has_started:
+            await response(scope, receive, send_and_count)
         return None
 
 
 async def on_routing_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code != 405:
-        return _refusal(request.scope, MienError("not_found", "there is no such route"))
-    response = _refusal(request.scope, MienError("method_not_allowed", "the route takes another method"))
+        return _error_response(request.scope, MienError("not_found", "there is no such route"))
+    response = _error_response(request.scope, MienError("method_not_allowed", "the route takes another method"))
     # Starlette names only the methods of the first route with this path.
     methods = spec.openapi()["paths"].get(_route(request.scope), ["get"])
     response.headers["allow"] = ", ".join(methods).upper()
@@ -63,7 +63,7 @@ def _route(scope: Scope) -> str:
     return getattr(scope.get("route"), "path", "other")
 
 
-def _refusal(scope: Scope, error: MienError) -> Response:
+def _error_response(scope: Scope, error: MienError) -> Response:
     response = problem(error)
     metrics.ERRORS.labels(error.code).inc()
     logs.log("request refused", route=_route(scope), status=response.status_code, code=error.code)
