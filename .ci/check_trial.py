@@ -14,7 +14,7 @@ import typer
 from bars import Bar, judge
 
 import mien
-from mien import artifacts, datasets
+from mien import datasets
 from mien.actions import units
 from mien.core import model_files
 from mien.core.inference import Network
@@ -23,12 +23,14 @@ from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection import proposals
 from mien.detection.cascade_detector import FACE_WINDOW
+from mien.detection.models import load_cascade
 from mien.evaluation import real_faces
 from mien.evaluation.systems import area_under_curve, percent
 from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
+from mien.session import load_models
 from mien.training.network.chips import random_crop
 from mien.training.network.review import found
 
@@ -39,11 +41,11 @@ SMILE_UNITS = ("AU12", "AU25", "teeth")  # the only ones that a few hundred face
 
 class Trial:
     def __init__(self, folder: Path, data: Path, cache: Path) -> None:
-        self.folder, self.models = folder, artifacts.load(folder)
+        self.folder, self.models = folder, load_models(folder)
         root, rng = datasets.folder(data / "eval", "fairface-val", cache), np.random.default_rng(0)
         rows = [row for row in real_faces.labelled_faces() if row["set"] == "fairface-val"]
         pictures = [datasets.read(root / row["file"]) for row in rows]
-        truths = [found(artifacts.load().landmarks, picture) for picture in pictures]
+        truths = [found(load_models().landmarks, picture) for picture in pictures]
         self.grades = np.array([action_codes.grades(row["codes"]) for row in itertools.compress(rows, truths)])
         self.faces = [
             (picture, Crop.around(truth.points)) for picture, truth in zip(pictures, truths, strict=True) if truth
@@ -80,7 +82,7 @@ def landmarks(trial: Trial) -> Iterator[Bar]:
 
 def detectors(trial: Trial) -> Iterator[Bar]:
     network = Network(model_files.read(trial.folder, model_files.PROPOSALS))
-    cascade = artifacts.cascade_detector(trial.folder).cascade
+    cascade = load_cascade(trial.folder).cascade
 
     def centre(picture, crop):
         (maps,) = network(pixels=crop.cut(picture, proposals.WINDOW))
@@ -96,13 +98,13 @@ def detectors(trial: Trial) -> Iterator[Bar]:
 
 
 def action_units(trial: Trial) -> Iterator[Bar]:
-    evidence = trial.models.evidence
+    source = trial.models.level_source
     shapes = [(reading.points, Pose.of(reading.rotation)) for reading in trial.readings]
-    appearances = [trial.models.actions(**reading.outputs)[0] for reading in trial.readings]
+    appearances = [[*trial.models.tracker.actions.read(reading).levels.values()] for reading in trial.readings]
     yield Bar("actions: AUC of smiles", trial.smile_area(appearances), 0.8)
-    yield Bar("stumps: AUC of smiles", trial.smile_area([evidence.splines.levels(*shape) for shape in shapes]), 0.7)
+    yield Bar("stumps: AUC of smiles", trial.smile_area([source.splines.levels(*shape) for shape in shapes]), 0.7)
     resting = itertools.compress(shapes, (trial.grades == 0).all(axis=1))
-    bias = abs(np.median([evidence.neutral_face.measure(*shape) for shape in resting], axis=0)).max()
+    bias = abs(np.median([source.typical_face.measure(*shape) for shape in resting], axis=0)).max()
     yield Bar("neutral face: worst bias of a measure on resting faces", bias, most=0.12)
 
 

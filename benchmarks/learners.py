@@ -11,11 +11,12 @@ import numpy as np
 import typer
 
 from following import show
-from mien import artifacts, datasets
+from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA
 from mien.core import model_files
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
+from mien.detection.models import load_cascade
 from mien.training import face_detector, nesting
 from mien.training.faces import model_labelled
 from mien.training.workspace import Workspace
@@ -47,10 +48,10 @@ def main(
     """`work` is that of `mien train`, which holds the labels."""
     cv2.setNumThreads(1)
     space, rng = Workspace(data / "train", data / "peers", mediapipe_python, work, work), np.random.default_rng(0)
-    sitters = face_detector.sitters(model_labelled(space))
+    training_faces = face_detector.training_faces(model_labelled(space))
     # The shipped root was not trained on every tenth face either.
-    faces = np.concatenate(face_detector.positives(sitters[::10][:TEST_FACES], rng))
-    others = [sitter for index, sitter in enumerate(sitters) if index % 10]
+    faces = np.concatenate(face_detector.positives(training_faces[::10][:TEST_FACES], rng))
+    others = [sitter for index, sitter in enumerate(training_faces) if index % 10]
     positives = face_detector.positives([others[index] for index in rng.permutation(len(others))[:FACES]], rng)
     scenes, unseen = (
         [datasets.read(path) for path in datasets.scenes(space.folder("scenes"), held_out=held)]
@@ -67,7 +68,7 @@ def main(
             )
         row = min(measured(cascade, faces, pictures), key=lambda row: abs(row[2] - 100 * RECALL))
         rows.append([f"{'plain' if plain else 'nested'} {'AdaBoost' if stumps else 'GentleBoost'}", *row])
-    root = list(measured(artifacts.cascade_detector(model_files.SHIPPED).cascade, faces, pictures))
+    root = list(measured(load_cascade(model_files.SHIPPED).cascade, faces, pictures))
     rows += [["the shipped root", *row] for row in (root[5], root[-1])]
     show(["learner", "layers", "features", "recall, %", "false in 100,000", "features a window"], rows)
 

@@ -11,15 +11,17 @@ import typer
 from rich.table import Table
 
 from following import folder, held_out_scenes
-from mien import artifacts, datasets
+from mien import datasets
 from mien.cli.shared import DEFAULT_DATA
 from mien.core import model_files
 from mien.detection import search, variance_mask
+from mien.detection.models import load_cascade
 from mien.detection.proposals import ProposalDetector
 from mien.detection.tiling import Pyramid
 from mien.evaluation import finding, ibug, systems
 from mien.frames.video import read_video
 from mien.geometry.crop import Box
+from mien.session import load_models
 
 
 def scan(detector, picture):
@@ -43,12 +45,12 @@ def scan(detector, picture):
 
 def main(data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
-    models = artifacts.load()
+    models = load_models()
     detectors = {
         "network, masked": models.detector,
         "network": ProposalDetector(model_files.read(model_files.SHIPPED, model_files.PROPOSALS), masked=False),
-        "cascade, masked": artifacts.cascade_detector(model_files.SHIPPED),
-        "cascade": artifacts.cascade_detector(model_files.SHIPPED, masked=False),
+        "cascade, masked": load_cascade(model_files.SHIPPED),
+        "cascade": load_cascade(model_files.SHIPPED, masked=False),
     }
     face_free = {
         "scenes": [datasets.read(path) for path in held_out_scenes(data)],

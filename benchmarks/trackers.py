@@ -1,6 +1,7 @@
 """Every tracker beside MediaPipe, and the particle filters without each cue."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 from dataclasses import dataclass
@@ -26,13 +27,14 @@ from following import (
     show,
     timed,
 )
-from mien import artifacts, datasets, trackers
+from mien import datasets
 from mien.cli.shared import DEFAULT_DATA
 from mien.core import model_files
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.evaluation.systems import PEER, percent
 from mien.geometry import landmarks as lm
 from mien.options import TRACKER_POINTS
+from mien.session import load_models
 from mien.tracking.particles.tracker import Cue, ParticleTracker
 from speed import TURN_FRAMES, milliseconds_per_frame, our_timer, peer_timer
 
@@ -182,9 +184,9 @@ def side_by_side(bench):
 
 @contextlib.contextmanager
 def weighing(cues):
-    kit = trackers.kit("particles", artifacts.load())
-    tracker = ParticleTracker(kit.tracker.seeker, kit.tracker.model, cues)
-    with mock.patch.object(trackers, "kit", return_value=kit._replace(tracker=tracker)):
+    models = load_models(tracker="particles")
+    tracker = ParticleTracker(models.tracker.seeker, models.tracker.model, cues)
+    with mock.patch("mien.session.load_models", return_value=dataclasses.replace(models, tracker=tracker)):
         yield
 
 

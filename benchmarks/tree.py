@@ -10,11 +10,12 @@ import typer
 
 import mien
 from following import CORNERS, NULL_ERROR, errors, folder, held_out_scenes, points_of, show
-from mien import artifacts, datasets
+from mien import datasets
 from mien.cli.shared import DEFAULT_DATA
 from mien.core import model_files
 from mien.detection import search
 from mien.detection.cascade_detector import CascadeDetector
+from mien.detection.models import load_tree
 from mien.detection.tiling import Pyramid
 from mien.detection.tree import LEVELS, Place, Tree
 from mien.evaluation import finding
@@ -74,7 +75,7 @@ def judged(faces, eyes):
 
 def depths(data):
     """Faces found in cmu-mit at a given number of false ones, by cascades alone."""
-    tree, eyes = artifacts.tree(model_files.SHIPPED), finding.cmu_mit_eyes(folder(data, "cmu-mit"))
+    tree, eyes = load_tree(model_files.SHIPPED), finding.cmu_mit_eyes(folder(data, "cmu-mit"))
     outcomes = [[] for _ in range(LEVELS + 1)]
     for path, pairs in eyes.items():
         for depth, faces in enumerate(ranked(tree, datasets.read(path))):
@@ -89,7 +90,7 @@ def depths(data):
 
 def windows(data):
     """Windows searched below the root, for a face of LFPW and for a false alarm of the root in a scene."""
-    tree = artifacts.tree(model_files.SHIPPED)
+    tree = load_tree(model_files.SHIPPED)
     faces, alarms, detector = [], [], CascadeDetector(tree.nodes[0].cascade)
     for picture, truth in labelled_faces(data):
         crop = head.fitted(np.array([truth[group].mean() for group in SCHEMES[26].groups])).crop

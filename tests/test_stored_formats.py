@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts
 from mien.export import record
 from mien.frames.frame import Frame
 from mien.frames.video import read_video
 from mien.geometry.crop import Crop
 from mien.tracking.aam.tracker import AamTracker
+from mien.tracking.models import load_aam
 from support import ROOT
 
 V1 = Path(__file__).parent / "stored" / "v1"
@@ -61,5 +61,5 @@ def test_a_manifest_and_an_appearance_model_of_version_1_fit_a_face(frames):
     picture, _ = frames[0]
     (face,), (whole,) = (mien.analyze(picture, landmarks=count).faces for count in (23, 70))
     crop = Crop.around(np.array(whole.landmarks) @ [1, 1j])
-    fit, _ = AamTracker(artifacts.aam(V1 / "models")).start(Frame(picture), crop)
+    fit, _ = AamTracker(load_aam(V1 / "models")).start(Frame(picture), crop)
     assert abs(fit.points - np.array(face.landmarks) @ [1, 1j]).mean() < 0.03 * crop.size

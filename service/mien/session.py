@@ -1,40 +1,82 @@
-"""One stream's state, and the way of a frame through it."""
+"""One stream's state, and the way of a frame through it.
+
+    frames -> detection -> tracking -> eyes, actions -> affect -> results
+
+Each stage is the package of that name. `Session.track` runs the first three, and `Session.read` the rest.
+What becomes of a result, such as its CSV columns, is decided in `export`.
+"""
 
 import functools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from mien import artifacts, trackers
 from mien.actions.baselines import Baseline, parse_baseline
+from mien.actions.calibration import BaselineValues, Calibration, baseline_of, row_of
+from mien.actions.estimator import ActionEstimator, in_view, of_still
+from mien.actions.sources import LevelSource, load_level_source
+from mien.affect.estimator import AffectEstimator
 from mien.affect.rules import LIVINGSTON, parse_rules
-from mien.affect.tally import Tally
+from mien.affect.summary import RunningTotals
 from mien.core import model_files, snapshots
 from mien.core.arrays import Snapshot
+from mien.detection.detector import Detector
+from mien.detection.models import load_detector
 from mien.errors import MienError
+from mien.eyes.blinks import BlinkDetector
 from mien.frames.frame import Frame, Image
 from mien.geometry.crop import Box
 from mien.options import FILE_DEFAULTS, Options, parse_options
-from mien.people import People
-from mien.results import Event, FrameResult, Summary
+from mien.results import CalibrationFailedEvent, Event, Face, FaceEvent, FrameResult, Summary
+from mien.tracking import reporting
 from mien.tracking.finder import Finder
 from mien.tracking.identities import Identities, Sighting
-from mien.tracking.tracker import Fit
+from mien.tracking.models import TRACKERS
+from mien.tracking.neural.network import LandmarkNetwork
+from mien.tracking.neural.tracker import NeuralTracker
+from mien.tracking.tracker import Fit, Tracker
 
 SNAPSHOT_VERSION = 1
 _LATEST = 1e12  # seconds from the origin. Milliseconds since 1970 are beyond it.
 
-ModelSource = artifacts.Models | Path | str | None
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    """What the stages need for one value of the `tracker` option. Immutable, and shared by every session."""
+
+    folder: Path
+    tracker_name: str
+    detector: Detector
+    tracker: Tracker[Any]
+    level_source: LevelSource
+
+    @property
+    def landmarks(self) -> LandmarkNetwork:
+        """The neural tracker's network, for those who run it on crops of their own."""
+        return cast(NeuralTracker, load_models(self).tracker).network
 
 
-def load_models(folder: Path | str | None = None) -> ModelSource:
-    """Loads the default tracker's models now, so that a bad file is reported before the first frame."""
-    return artifacts.load(folder)
+ModelSource = Models | Path | str | None
+
+
+def load_models(source: ModelSource = None, tracker: str = "neural") -> Models:
+    """Loads once in each process. Call it early, and a bad file is reported before the first frame."""
+    if not isinstance(source, Models):
+        return _load_models(model_files.folder_of(source), tracker)
+    return source if source.tracker_name == tracker else _load_models(source.folder, tracker)
+
+
+@functools.cache
+def _load_models(folder: Path, tracker: str) -> Models:
+    if tracker != "neural":
+        model_files.need_numba(f"tracker: {tracker}")
+    detector = load_detector(folder, tracker)
+    return Models(folder, tracker, detector, TRACKERS[tracker].load(folder), load_level_source(folder, tracker))
 
 
 class Tracked(NamedTuple):
@@ -55,6 +97,15 @@ class _Clock:
     t: float = -math.inf
 
 
+@dataclass(slots=True)
+class _Person:
+    """What the stages after tracking remember of one face."""
+
+    blinks: BlinkDetector = field(default_factory=BlinkDetector)
+    actions: ActionEstimator = field(default_factory=ActionEstimator)
+    affect: AffectEstimator = field(default_factory=AffectEstimator)
+
+
 class Session:
     """Takes the frames of one stream in order. docs/api/library.md lists the options. For one thread at a time."""
 
@@ -62,17 +113,18 @@ class Session:
 
     def __init__(self, *, models: ModelSource = None, **options: object) -> None:
         self.options = parse_options(options)
-        self._models = models if isinstance(models, artifacts.Models) else model_files.folder_of(models)
+        self._models = load_models(models, self.options.tracker)
         self.reset()
 
     def reset(self) -> None:
         """Starts afresh: ids, baselines, time and the summary. The rules stay."""
-        kit = trackers.kit(self.options.tracker, self._models)
-        finder = Finder(kit.detector, kit.tracker, Box(*self.options.region) if self.options.region else None)
-        self._clock, self._identities = _Clock(), Identities(finder, self.options.faces, self.options.smoothing)
-        self._people = People(self.options, kit, self._still)
-        self._tally = Tally()
-        self._tally.expect(self._people.rules)
+        options, models = self.options, self._models
+        finder = Finder(models.detector, models.tracker, Box(*options.region) if options.region else None)
+        self._clock, self._identities = _Clock(), Identities(finder, options.faces, options.smoothing)
+        self._people: dict[int, _Person] = {}
+        self._next: ActionEstimator | None = None  # holds a baseline or a calibration for the next face to appear
+        self._totals = RunningTotals()
+        self._totals.expect(options.rules or LIVINGSTON)
 
     def update(self, image: Image, t: float) -> FrameResult:
         """`t` is the capture time in seconds, from any origin. A frame that is refused changes nothing."""
@@ -81,7 +133,9 @@ class Session:
     def track(self, image: Image, t: float) -> Tracked:
         """The first half of `update`. A file can be tracked to its end, and read once its baselines are known."""
         t, last = self._checked(t), self._clock
-        frame = Frame(image, self._identities.shrinkage)
+        # Frames: decode the picture, no finer than the faces need.
+        frame = Frame(image, self._identities.max_reduction)
+        # Detection and tracking: follow known faces, end their ids at a cut (tracking/continuity.py), find new ones.
         sightings = self._identities.update(frame, t)
         self._clock = _Clock(last.frames + 1, t)
         return Tracked(last.frames, t, t - last.t, frame.width, frame.height, sightings, (*self._identities.tracks,))
@@ -89,13 +143,10 @@ class Session:
     def read(self, tracked: Tracked, baselines: Mapping[int, Baseline] | None = None) -> FrameResult:
         """The second half of `update`. `baselines` are for the faces that appear in this frame, by id."""
         events: list[Event] = []
-        self._people.follow(tracked.sightings.keys(), tracked.ids, baselines or {}, tracked.t, events)
-        faces = [
-            self._people.read(key, sighting, tracked.t, tracked.elapsed, events)
-            for key, sighting in tracked.sightings.items()
-        ]
-        watched = [face for face in faces if tracked.sightings[face.id].continuous]
-        self._tally.add(tracked.t, watched, events)
+        self._note_departures(tracked, events)
+        self._note_arrivals(tracked, baselines or {}, events)
+        faces = [self._read_face(key, tracked, events) for key in tracked.sightings]
+        self._totals.add(tracked.t, [face for face in faces if tracked.sightings[face.id].continuous], events)
         return FrameResult(
             id=tracked.id,
             t=tracked.t,
@@ -105,30 +156,110 @@ class Session:
             events=[] if self._still else events,
         )
 
+    def _read_face(self, key: int, tracked: Tracked, events: list[Event]) -> Face:
+        (fit, continuous), person, options, t = tracked.sightings[key], self._people[key], self.options, tracked.t
+        levels = in_view(self._models.level_source.levels(fit), fit)
+        person.actions.calibrate(levels, fit.pose, t, events)
+
+        # Eyes: whether they are shut, and blinks.
+        lids = person.blinks.update(person.actions.closure(levels), t, continuous, events)
+
+        # Actions: grade each unit against the person's baseline.
+        if self._still:
+            actions = of_still(levels, fit.pose, options.mirrored)
+        else:
+            actions = person.actions.update(levels, fit.pose, lids, tracked.elapsed if continuous else 0.0)
+
+        # Affect: nods and shakes, then cues, then the state.
+        person.affect.find_gestures(fit.pose, actions, t, continuous, events)
+        cues, rules = person.affect.cues(actions, t, events), options.rules or LIVINGSTON
+        state = person.affect.state(rules, cues, t, fit.confidence, events) if options.states else None
+
+        # Results.
+        return Face(
+            id=key,
+            confidence=reporting.rounded(fit.confidence, 3),
+            box=reporting.box(fit.points),
+            landmarks=reporting.landmarks(fit.points, options.landmarks),
+            pose=reporting.head_pose(fit.pose),
+            visibility={region: reporting.rounded(seen, 2) for region, seen in fit.visibility.items()},
+            baseline=person.actions.baseline_kind,
+            aus=actions.units,
+            teeth=actions.teeth,
+            cues=list(cues),
+            state=state,
+        )
+
+    def _note_departures(self, tracked: Tracked, events: list[Event]) -> None:
+        for key in [key for key in self._people if key not in tracked.sightings]:
+            person, for_good = self._people[key], key not in tracked.ids
+            person.actions.lose_sight(tracked.t, for_good, events)
+            person.affect.lose_sight(events)
+            if for_good:
+                del self._people[key]
+                events.append(FaceEvent("face_lost", key))
+
+    def _note_arrivals(self, tracked: Tracked, baselines: Mapping[int, Baseline], events: list[Event]) -> None:
+        options = self.options
+        for key in [key for key in tracked.sightings if key not in self._people]:
+            actions, self._next = self._next or ActionEstimator(), None
+            actions.face, actions.mirrored = key, options.mirrored
+            affect = AffectEstimator(key, options.strictness, self._still, TRACKERS[options.tracker].pose_noise)
+            self._people[key] = _Person(BlinkDetector(key), actions, affect)
+            if key in baselines:
+                self.set_baseline(baselines[key], key)
+            events.append(FaceEvent("face_found", key))
+        if self._next and self._next.calibration and self._next.calibration.update(None, tracked.t):
+            self._next.calibration = None
+            events.append(CalibrationFailedEvent(None, "no_face"))
+
     def calibrate(self, face: int | None = None) -> None:
         """Takes the next second of frames as neutral. An event gives the outcome."""
-        self._people.calibrate(face)
+        self._actions_of(face).calibration = Calibration()
 
     def baseline(self, face: int | None = None) -> Baseline:
-        return self._people.baseline(face)
+        actions = self._actions_of(face) if self._people or face is not None else self._next or ActionEstimator()
+        if actions.baseline_kind == "prior":
+            raise MienError("no_baseline", "no baseline has been learnt yet: that takes a second of a face in view")
+        calibrated = actions.baseline_kind == "calibrated"
+        return actions.baseline.document(self._models.level_source.checksum, calibrated=calibrated, same_camera=False)
 
     def set_baseline(self, baseline: Baseline | Mapping[str, object], face: int | None = None) -> None:
         """With no face in the session, it is for the first to appear."""
-        self._people.set_baseline(parse_baseline(baseline), face)
+        document = parse_baseline(baseline)
+        values = BaselineValues.of(document, self._models.level_source.checksum)
+        self._actions_of(face).set_baseline(
+            values, exact=document.kind == "calibrated", same_camera=document.same_camera
+        )
 
     def baseline_from(self, fits: Iterable[Fit], *, posed: bool) -> Baseline:
-        """From some of one person's tracked frames: `posed` at rest, or else a fair sample of all."""
-        return self._people.baseline_from(fits, posed)
+        """From some of one person's tracked frames: `posed` as neutral, or else a fair sample of all."""
+        source = self._models.level_source
+        rows = np.array([row_of(in_view(source.levels(fit), fit), fit.pose) for fit in fits])
+        if not len(rows):
+            raise MienError("no_baseline", "there is no frame with the face to take a baseline from")
+        return baseline_of(rows, posed=posed).document(source.checksum, calibrated=posed, same_camera=True)
+
+    def _actions_of(self, face: int | None) -> ActionEstimator:
+        if face is None and len(self._people) > 1:
+            raise MienError("ambiguous_face", f"the session has the faces {list(self._people)}: say which with `face`")
+        if face is None and not self._people:
+            self._next = self._next or ActionEstimator()
+            return self._next
+        if face is not None and face not in self._people:
+            raise MienError("no_such_face", f"the session has no face {face}; it has {list(self._people)}")
+        return self._people[next(iter(self._people)) if face is None else face].actions
 
     def set_rules(self, rules: object) -> None:
         """Replaces the decision tree from the next frame on. `rules` are as the option takes them."""
         parsed = parse_rules(rules)
-        self._tally.expect(parsed or LIVINGSTON)
-        self._people.set_rules(parsed or LIVINGSTON)
+        self._totals.expect(parsed or LIVINGSTON)
+        for person in self._people.values():
+            person.affect.decision.reopen()
         self.options = self.options.model_copy(update={"rules": parsed})
 
     def summary(self) -> Summary:
-        return self._tally.summary(states=self.options.states)
+        return self._totals.summary(states=self.options.states)
 
     def _checked(self, t: float) -> float:
         if not isinstance(t, numbers.Real) or not abs(t) < _LATEST:
@@ -141,7 +272,13 @@ class Session:
         """The whole state as plain arrays, for `restore` with the same models and options. It brings its rules."""
         packed = {"version": np.array(SNAPSHOT_VERSION), "options": np.array(self.options.model_dump_json())}
         packed |= snapshots.pack(self._clock, "clock") | self._identities.snapshot()
-        packed |= self._people.snapshot() | snapshots.pack(self._tally, "tally")
+        packed |= snapshots.pack(self._totals, "totals")
+        # Between `track` and `read`, these are not the ids that tracking has.
+        packed["people"] = np.array(list(self._people), np.int64)
+        for key, person in self._people.items():
+            packed |= snapshots.pack(person, f"person{key}")
+        if self._next:
+            packed |= snapshots.pack(self._next, "next")
         return packed | {snapshots.CHECKSUM: np.array(snapshots.checksum(packed))}
 
     @classmethod
@@ -149,9 +286,12 @@ class Session:
         _check(snapshot)
         session = cls(models=models, **dict(_options_of(str(snapshot["options"]))))
         session._clock = snapshots.unpack(_Clock(), "clock", snapshot)
-        session._tally = snapshots.unpack(Tally(), "tally", snapshot)
+        session._totals = snapshots.unpack(RunningTotals(), "totals", snapshot)
         session._identities.restore(snapshot)
-        session._people.restore(snapshot)
+        for key in np.asarray(snapshot["people"]).tolist():
+            session._people[key] = snapshots.unpack(_Person(), f"person{key}", snapshot)
+        if "next" in snapshot:
+            session._next = snapshots.unpack(ActionEstimator(), "next", snapshot)
         return session
 
     def restore(self, snapshot: Snapshot) -> None:

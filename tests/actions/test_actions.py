@@ -3,11 +3,12 @@ import math
 
 import pytest
 
-from mien.actions import coder, rules, units
+from mien.actions import estimator, rules, units
 from mien.actions.measures import Measures
+from mien.tracking.neural.action_network import LEVEL_NAMES
 from support.acting import FROWN, RAISE, SMILE, Actor, fit_of, present, swings
 
-LASTING = {name: {name: 2.5} for name in units.FACIAL if name != "teeth"} | {
+LASTING = {name: {name: 2.5} for name in units.MEASURED if name != "teeth"} | {
     "AU51": {"yaw": 25},
     "AU52": {"yaw": -25},
     "AU53": {"pitch": 15},
@@ -25,7 +26,8 @@ FACES = {
 
 def still(**values):
     fit = fit_of(values)
-    return coder.still(coder.in_view(fit.appearance, fit.pose, fit.visibility), fit.pose, mirrored=False)
+    actions = estimator.of_still(estimator.in_view(fit.levels, fit), fit.pose, mirrored=False)
+    return actions.units | {"teeth": actions.teeth}
 
 
 def shut(seconds):
@@ -109,7 +111,7 @@ def test_a_frown_stays_on_while_the_head_turns_away():
     assert present(Actor().play(2).play(0.5, AU04=1.3).play(2, AU04=0.9, yaw=40).aus) == {"AU04", "AU51"}
 
 
-@pytest.mark.parametrize("region", units.SPANS)
+@pytest.mark.parametrize("region", units.BY_REGION)
 def test_a_hidden_region_has_null_units_and_the_rest_still_work(region):
     actor = Actor().play(2).play(0.5, hidden=[region], AU05=2, **SMILE, **RAISE)
     unknown = {name for name in units.NAMES if units.REGION.get(name.replace("45", "43")) == region}
@@ -192,7 +194,7 @@ def test_lids_that_are_lowered_slowly_are_never_a_blink():
     ],
 )
 def test_table_vii_gives_each_of_its_units_for_its_own_distance(measures, expected):
-    assert {name for name, level in zip(units.FACIAL, rules.levels(measures), strict=True) if level >= 1} == expected
+    assert {name for name, level in rules.levels(measures).items() if level >= 1} == expected
 
 
 @pytest.mark.parametrize("rate", [15, 30, 60])
@@ -255,3 +257,7 @@ def test_a_level_that_flutters_needs_more_to_come_on_but_a_clear_action_still_do
 def test_a_faint_rise_during_a_fast_nod_is_no_action():
     assert not Actor().play(2).play(1, pitch=swings(9, hertz=3), AU24=lambda t: 1.3 * (0.2 < t < 0.8)).ever_present
     assert Actor().play(2).play(1, AU24=lambda t: 1.3 * (0.2 < t < 0.8)).ever_present == {"AU24"}
+
+
+def test_training_fills_the_networks_outputs_in_the_order_in_which_they_are_named():
+    assert units.MEASURED == LEVEL_NAMES

@@ -1,5 +1,6 @@
 import dataclasses
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from mien import MienError
 from mien.core import snapshots
+from mien.core.arrays import Floats
 
 
 class Pair(NamedTuple):
@@ -62,3 +64,33 @@ def test_bytes_that_are_not_plain_arrays_are_refused(data):
     with pytest.raises(MienError) as caught:
         snapshots.from_bytes(data)
     assert caught.value.code == "bad_snapshot"
+
+
+@dataclasses.dataclass
+class Sparse:
+    since: float | None = None
+    switch: Switch | None = dataclasses.field(default_factory=Switch)
+    pair: Pair | None = None
+    row: Floats | None = None
+    levels: dict[str, float] = dataclasses.field(default_factory=dict)
+    recent: deque[float] = dataclasses.field(default_factory=lambda: deque(maxlen=3))
+    pairs: deque[Pair] = dataclasses.field(default_factory=deque)
+
+
+def round_trip(state):
+    return snapshots.unpack(Sparse(), "state", snapshots.from_bytes(snapshots.to_bytes(snapshots.pack(state, "state"))))
+
+
+@pytest.mark.parametrize(
+    "state",
+    [Sparse(), Sparse(0.0, None, Pair(1, 2), np.ones(1), {"très las": 1.5, "b": 0}), Sparse(switch=Switch(True))],
+)
+def test_optional_fields_come_back_whatever_their_defaults_are(state):
+    assert round_trip(state) == state
+
+
+def test_a_deque_keeps_its_bound_and_its_items_types():
+    restored = round_trip(Sparse(recent=deque([1.0, 2.0, 3.0], 3), pairs=deque([Pair(1, 2)])))
+    restored.recent.append(4.0)
+    assert list(restored.recent) == [2, 3, 4]
+    assert (restored.pairs[0].high, restored.pairs.maxlen) == (2, None)

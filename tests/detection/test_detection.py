@@ -7,15 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien import artifacts
 from mien.core import model_files
 from mien.detection import haar, variance_mask
 from mien.detection.cascade import Cascade, grid
 from mien.detection.haar import Window
 from mien.detection.integral import Integral
+from mien.detection.models import load_cascade
 from mien.detection.search import all_tiles, next_tiles
 from mien.detection.tiling import Layout, Pyramid, Tile, tiles
 from mien.geometry.crop import Box
+from mien.session import load_models
 from support.stage import with_head
 
 SIGNS = list(haar.KINDS.values())
@@ -113,7 +114,7 @@ def test_tiles_put_a_window_near_every_place_in_the_area(width, height, scale, t
 
 
 def test_a_stream_comes_round_to_every_tile_of_a_still():
-    detector = artifacts.load().detector
+    detector = load_models().detector
     every, searched, position = all_tiles(detector, FRAME), set(), 0
     for _ in range(3 * len(every)):
         chosen, position = next_tiles(detector, FRAME, position, elapsed=1 / 30)
@@ -134,7 +135,7 @@ def test_the_variance_mask_keeps_a_face_and_removes_a_plain_wall(grey):
 
 @pytest.mark.parametrize("masked", [True, False])
 def test_the_shipped_cascade_puts_a_real_face_first(grey, masked):
-    detector = artifacts.cascade_detector(model_files.SHIPPED, masked=masked)
+    detector = load_cascade(model_files.SHIPPED, masked=masked)
     best, *_ = detector.candidates(Pyramid(grey), all_tiles(detector, FRAME))
     assert abs(best.centre - PORTRAIT_NOSE) < 35
     assert 150 < best.size < 280
@@ -145,7 +146,7 @@ def test_the_shipped_cascade_puts_a_real_face_first(grey, masked):
 @pytest.mark.parametrize("place", [110 + 130j, 333 + 250j, 530 + 350j])
 def test_the_mask_trims_a_plain_wall_from_the_proposal_networks_tiles_and_keeps_the_face(size, place):
     picture = with_head(np.full((480, 640), 170, np.uint8), place, size)
-    detector, pyramid = artifacts.load().detector, Pyramid(picture)
+    detector, pyramid = load_models().detector, Pyramid(picture)
     whole, mask = all_tiles(detector, Box(0, 0, 640, 480)), variance_mask.variance_mask(pyramid)
     parts = [part for tile in whole if (part := variance_mask.trimmed(mask, pyramid, tile, detector.layout))]
     assert sum(part.windows for part in parts) < sum(tile.windows for tile in whole) / 2

@@ -7,11 +7,11 @@ import pytest
 import skimage.data
 
 import mien
-from mien import artifacts
 from mien.core import inference, model_files
 from mien.detection import node_kernel, tree_file
 from mien.detection.cascade import grid
 from mien.detection.integral import Integral
+from mien.detection.models import load_tree
 from mien.detection.tiling import Pyramid
 from mien.detection.tree import Place, Tree
 from mien.geometry import head
@@ -27,7 +27,7 @@ MOUTH = SCHEMES[26].within(lm.MOUTH)
 
 @pytest.fixture(scope="module")
 def tree():
-    return artifacts.tree(model_files.SHIPPED)
+    return load_tree(model_files.SHIPPED)
 
 
 @pytest.fixture(scope="module")

@@ -13,11 +13,13 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts, datasets
+from mien import datasets
+from mien.detection.models import load_cascade
 from mien.evaluation import expressions, finding, ibug, real_faces, systems
 from mien.evaluation.systems import OURS
 from mien.geometry import landmarks as lm
 from mien.geometry import schemes
+from mien.session import load_models
 from mien.training.network.sources import candidates
 
 FRAMES = 5  # for which a point tracker is shown each picture
@@ -27,7 +29,7 @@ NO_PUPILS = schemes.SCHEMES[23].within(range(68))  # 300-W has none.
 
 @pytest.fixture(scope="module")
 def models():
-    return artifacts.load()
+    return load_models()
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +81,7 @@ def test_the_landmark_network_gives_the_pose(sample, models):
 @pytest.mark.parametrize(("name", "least_found", "most_false"), [("proposals", 69, 3.3), ("cascade", 72, 15)])
 def test_each_detector_finds_small_faces_among_few_false_candidates(sample, models, name, least_found, most_false):
     if name == "cascade":
-        models = dataclasses.replace(models, detector=artifacts.cascade_detector(models.folder))
+        models = dataclasses.replace(models, detector=load_cascade(models.folder))
     figures = scored(finding.cmu_mit_scenes, sample("cmu-mit", 5), models)
     scenes = map(datasets.read, datasets.scenes(sample("scenes"), held_out=True)[::4])
     assert figures["found, %"] >= least_found
@@ -108,7 +110,7 @@ def test_the_stumps_rank_the_action_units_of_real_faces(sample, models):
 def test_the_neutral_face_is_that_of_resting_faces_from_the_front_and_turned(sample, models):
     paths = [path for path in datasets.pictures(sample("london", 3)) if path.parent.name.startswith("neutral")]
     faces = [systems.ours(models)(datasets.read(path))[0] for path in paths]
-    departures = np.array([models.evidence.neutral_face.measure(face.points, face.pose) for face in faces])
+    departures = np.array([models.level_source.typical_face.measure(face.points, face.pose) for face in faces])
     assert abs(departures).mean() <= 0.064
     assert abs(departures.mean(axis=0)).max() <= 0.034
 

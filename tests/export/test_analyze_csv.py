@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mien.export import table
+from mien.export.columns import openface_angles
 from mien.geometry.pose import Pose
 from mien.options import Options
 from mien.results import BlinkEvent, CueEvent, FaceEvent, FrameResult, GestureEvent, HeadPose
@@ -68,7 +69,7 @@ def test_a_row_holds_what_the_json_does(analyze, still, flags):
 
 @given(st.floats(-85, 85), st.floats(-85, 85), st.floats(-179, 179))
 def test_the_angles_give_the_same_rotation_in_openfaces_order(yaw, pitch, roll):
-    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag(table.openface_angles(HeadPose(yaw, pitch, roll))))
+    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag(openface_angles(HeadPose(yaw, pitch, roll))))
     assert x @ y @ z == pytest.approx(Pose(yaw, pitch, roll).rotation(), abs=1e-3)
 
 

@@ -112,7 +112,7 @@ def test_a_reduced_jpeg_is_upright_and_can_be_sharpened(portrait, factor, orient
     assert (frame.width, frame.height, frame.reduction) == (640, 480, factor)
     small = cv2.resize(grey(portrait), None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     assert cv2.absdiff(frame.pixels, small).mean() < 1.5
-    frame.sharpen(1)
+    frame.decode_at_least(1)
     assert cv2.absdiff(frame.pixels, grey(portrait)).mean() < 1.5
 
 

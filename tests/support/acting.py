@@ -33,10 +33,10 @@ def swings(size, hertz=2.0):
 
 def fit_of(values, hidden=()):
     """`values` are levels by their units' names, and `yaw`, `pitch` and `roll`."""
-    assert values.keys() <= {*units.FACIAL, *Pose._fields}
+    assert values.keys() <= {*units.MEASURED, *Pose._fields}
     pose = Pose(*(values.get(angle, 0) for angle in Pose._fields))
-    visibility = [float(region not in hidden) for region in lm.REGIONS]
-    levels = [values.get(name, 0.0) for name in units.FACIAL]
+    visibility = {region: float(region not in hidden) for region in lm.REGIONS}
+    levels = {name: values.get(name, 0.0) for name in units.MEASURED}
     return Fit(np.zeros(lm.COUNT, complex), Crop(0j, 1), pose, 1.0, visibility, levels)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts
 from mien.cli.train import Step, train
 from mien.core import model_files
 from mien.core.inference import Network
@@ -19,7 +18,8 @@ from mien.geometry.crop import Crop
 from mien.tracking.aam import file
 from mien.tracking.aam.model import Estimate, placement
 from mien.tracking.aam.warp import Chip, Warp
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.models import load_aam
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.aam import learning, recipe
 from support.media import write_video
 from support.stage import backdrop, ids, noisy, play, points, with_head
@@ -29,7 +29,7 @@ DEMO = model_files.SHIPPED.parent / "examples" / "demo.mp4"
 
 @pytest.fixture(scope="module")
 def model():
-    return artifacts.aam(model_files.SHIPPED)
+    return load_aam(model_files.SHIPPED)
 
 
 @pytest.fixture(scope="module")

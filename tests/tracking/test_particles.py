@@ -1,5 +1,6 @@
 """The hierarchy of particle filters. tests/test_trackers.py holds the contract that it shares with the others."""
 
+import dataclasses
 import itertools
 import math
 
@@ -9,7 +10,6 @@ import pytest
 import skimage.data
 
 import mien
-from mien import artifacts, trackers
 from mien.actions import units
 from mien.core import snapshots
 from mien.core.inference import Network
@@ -18,6 +18,7 @@ from mien.detection.tree import Place
 from mien.frames.video import read_video
 from mien.geometry import head, schemes
 from mien.geometry import landmarks as lm
+from mien.session import load_models
 from mien.tracking.particles import cues, states
 from mien.tracking.particles.tracker import Cue, ParticleTracker
 from mien.training import particles as training
@@ -142,10 +143,10 @@ def test_it_lets_go_in_a_video_when_the_face_leaves(data):
 
 @pytest.mark.parametrize("cue", Cue)
 def test_every_cue_moves_the_points(monkeypatch, cue):
-    kit, frames = trackers.kit("particles", artifacts.load()), [FACE] * 3
+    models, frames = load_models(tracker="particles"), [FACE] * 3
     whole = play(session(smoothing=False), frames)[-1]
-    without = ParticleTracker(kit.tracker.seeker, kit.tracker.model, ~cue)
-    monkeypatch.setattr(trackers, "kit", lambda *_: kit._replace(tracker=without))
+    without = ParticleTracker(models.tracker.seeker, models.tracker.model, ~cue)
+    monkeypatch.setattr("mien.session.load_models", lambda *_: dataclasses.replace(models, tracker=without))
     assert np.nanmean(abs(points_of(play(session(smoothing=False), frames)[-1]) - points_of(whole))) > 0.05
 
 
@@ -191,7 +192,7 @@ def test_training_learns_where_each_point_lies_and_how_far_it_strays(truth):
     spreads = dict(zip(model.names, np.sqrt(model.covariances[:, states.Y, states.Y]), strict=True))
     assert spreads["lower lip"] > 5 * spreads["left eye outer"]
 
-    seeker = trackers.kit("particles", artifacts.load()).tracker.seeker
+    seeker = load_models(tracker="particles").tracker.seeker
     estimates = {-1: states.of_head(head.fitted(truth).crop)}
     for index, node in enumerate(seeker.tree.nodes):
         estimates[index] = states.in_frame(estimates[node.parent], model.means[index])

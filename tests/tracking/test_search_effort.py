@@ -80,6 +80,6 @@ def test_so_is_one_in_front_of_the_sitters_body(calm_frames):
 
 
 def test_a_newcomer_who_stirs_nothing_beside_the_sitter_is_found_too(sitting, monkeypatch):
-    monkeypatch.setattr("mien.tracking.scene.stirs_beside", lambda *_: False)
+    monkeypatch.setattr("mien.tracking.scene.changes_beside", lambda *_: False)
     results = play(mien.Session(faces="all"), [sitting] * 60 + [with_head(sitting, DOOR, 130)] * 15)
     assert ids(results)[-1] == [0, 1]

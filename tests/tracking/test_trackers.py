@@ -1,5 +1,6 @@
 """The contract that every tracker keeps, and what the rest makes of a tracker that has only some points."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -10,7 +11,6 @@ import numpy as np
 import pytest
 
 import mien
-from mien import artifacts, trackers
 from mien.actions import units
 from mien.core import snapshots
 from mien.export import table
@@ -20,7 +20,8 @@ from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
 from mien.options import TRACKER_POINTS
-from mien.tracking.neural import NeuralTracker
+from mien.session import load_models
+from mien.tracking.neural.tracker import NeuralTracker
 from mien.tracking.partial import fit_of
 from support.stage import STEP, backdrop, ids, middle, noisy, play, with_head
 
@@ -101,8 +102,10 @@ class Forgetful:
 @pytest.fixture
 def missing(monkeypatch):
     """The points that the `tree` tracker is to lack."""
-    points, kit = [], trackers.kit("neural", artifacts.load())
-    monkeypatch.setattr(trackers, "kit", lambda *_: kit._replace(tracker=Forgetful(kit.tracker, points)))
+    points, models = [], load_models(tracker="neural")
+    monkeypatch.setattr(
+        "mien.session.load_models", lambda *_: dataclasses.replace(models, tracker=Forgetful(models.tracker, points))
+    )
     return points
 
 

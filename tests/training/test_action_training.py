@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
-from mien import artifacts
 from mien.actions import units
 from mien.actions.stumps import SplineFeatures, control_points
 from mien.datasets import action_codes
@@ -18,8 +17,9 @@ from mien.evaluation.systems import area_under_curve
 from mien.geometry import landmarks as lm
 from mien.geometry import splines
 from mien.geometry.crop import Crop
+from mien.session import load_models
 from mien.training.actions.adaboost import boost
-from mien.training.actions.warping import Puppet
+from mien.training.actions.warping import WarpableFace
 from mien.training.network import review
 from mien.training.rendering import displays
 from mien.training.rendering.ict import ict_face
@@ -32,7 +32,7 @@ def face(portrait):
 
 
 def test_codes_give_grades_and_hidden_halves():
-    grades = dict(zip(units.FACIAL, action_codes.grades("12! 25 T? U"), strict=True))
+    grades = dict(zip(units.MEASURED, action_codes.grades("12! 25 T? U"), strict=True))
     assert (grades["AU12"], grades["AU25"], grades["teeth"], grades["AU15"]) == (4, 2.5, 1, 0)
     assert math.isnan(grades["AU04"])
 
@@ -56,12 +56,12 @@ def test_ties_count_as_half_in_the_area_under_the_curve():
 
 
 def test_every_facial_unit_has_a_display():
-    assert {name for part in displays.PARTS for display in part for name in display.grades} == set(units.FACIAL)
+    assert {name for part in displays.PARTS for display in part for name in display.grades} == set(units.MEASURED)
 
 
 def test_a_displays_grades_grow_with_its_strength_and_leave_its_lookalikes_open():
     shown = [(displays.Display({}, {"AU09": 5}, ("AU04",)), 0.5)]
-    grades = dict(zip(units.FACIAL, displays.grades_of(shown), strict=True))
+    grades = dict(zip(units.MEASURED, displays.grades_of(shown), strict=True))
     assert (grades["AU09"], grades["AU01"], math.isnan(grades["AU04"])) == (2.5, 0, True)
 
 
@@ -93,11 +93,11 @@ def test_adaboost_learns_what_no_one_stump_can_and_ignores_unlabelled_samples():
 
 
 def test_a_warp_moves_the_real_faces_pixels_with_its_points(portrait, face, heads):
-    grey, network = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY), artifacts.load().landmarks
-    puppet = Puppet(ict_face(heads), grey, face, review.found(network, grey, Crop.around(face)).rotation)
+    grey, network = cv2.cvtColor(portrait, cv2.COLOR_BGR2GRAY), load_models().landmarks
+    warpable = WarpableFace(ict_face(heads), grey, face, review.found(network, grey, Crop.around(face)).rotation)
     rises = []
     for morphs in ({}, {"browInnerUp": 1.2, "browOuterUp": 1}):
-        picture, moved = puppet.draw(morphs, np.random.default_rng(0))
+        picture, moved = warpable.draw(morphs, np.random.default_rng(0))
         seen = review.found(network, picture, Crop.around(face)).points
         rises.append([(points[lm.EYES].mean() - points[lm.BROWS].mean()).imag for points in (moved, seen)])
     drawn, tracked = np.diff(rises, axis=0)[0]
@@ -108,17 +108,17 @@ def test_a_warp_moves_the_real_faces_pixels_with_its_points(portrait, face, head
 def test_the_head_learns_a_unit_from_its_maps_and_is_exported_as_it_is(tmp_path):
     torch = pytest.importorskip("torch", reason="needs the train extra")
     from mien.core.inference import Network
-    from mien.training.actions.learning import Lesson, learn
+    from mien.training.actions.learning import TrainingSet, learn
     from mien.training.actions.views import view
     from mien.training.network.export import BLANK_CROP, export
 
     torch.manual_seed(0)
-    network, rng = artifacts.load().landmarks, np.random.default_rng(0)
-    grades = np.zeros((2, len(units.FACIAL)), np.float32)
+    network, rng = load_models().landmarks, np.random.default_rng(0)
+    grades = np.zeros((2, len(units.MEASURED)), np.float32)
     grades[1, units.INDEX["AU04"]] = 3
     pixels = rng.integers(256, size=(2, 8, 8), dtype=np.uint8).repeat(20, 1).repeat(20, 2)
     views = view({"pixels": pixels, "grades": grades, "person": np.zeros(2, int)}, 40, network, rng)
-    model = learn([Lesson(views, 16, 1, 1, 1)], 100)
+    model = learn([TrainingSet(views, 16, 1, 1, 1)], 100)
     with torch.no_grad():
         levels = model(views.rows, views.read.float()).numpy()
     assert np.median(levels[40:], axis=0) - np.median(levels[:40], axis=0) == pytest.approx(grades[1], abs=0.6)

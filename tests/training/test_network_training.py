@@ -9,9 +9,9 @@ from mien.core.inference import Network  # noqa: E402
 from mien.geometry import landmarks as lm  # noqa: E402
 from mien.geometry.crop import Crop  # noqa: E402
 from mien.geometry.pose import Pose  # noqa: E402
-from mien.tracking.network import INPUT_PIXELS  # noqa: E402
+from mien.tracking.neural.network import INPUT_PIXELS  # noqa: E402
 from mien.training.network import camera, chips, descent  # noqa: E402
-from mien.training.network.batches import Batches, Looseness, Source  # noqa: E402
+from mien.training.network.batches import Batches, CropJitter, Source  # noqa: E402
 from mien.training.network.export import export  # noqa: E402
 from mien.training.network.landmark_loss import LandmarkLoss  # noqa: E402
 from mien.training.network.landmark_model import LandmarkModel  # noqa: E402
@@ -36,7 +36,7 @@ def batches():
     )
     background = chips.background_chip(np.full_like(picture, 5), crop, rng)
     sources = [Source(chips.as_arrays(some), share) for some, share in (([face], 0.9), ([], 0.1), ([background], 0.1))]
-    return Batches(sources, Looseness(0.3, shift=0.2, turn=0.33), torch.device("cpu"))
+    return Batches(sources, CropJitter(0.3, shift=0.2, turn=0.33), torch.device("cpu"))
 
 
 def test_labels_stay_on_the_pictures_features_through_augmentation(batches, monkeypatch):

@@ -9,13 +9,13 @@ import typer
 from typer.testing import CliRunner
 
 import mien
-from mien import artifacts
 from mien.cli import train as command
 from mien.core import model_files
 from mien.detection.cascade import Cascade
 from mien.detection.haar import Window
+from mien.detection.models import load_tree
 from mien.detection.tiling import Pyramid
-from mien.detection.tree import Place, Sight
+from mien.detection.tree import Place, WindowGeometry
 from mien.geometry import head, schemes
 from mien.geometry.crop import resample
 from mien.training.tree import growing, links
@@ -59,7 +59,7 @@ def test_a_tree_is_trained_from_a_users_own_points_in_each_scheme(portrait, tmp_
 
     train(tmp_path, "--adaboost", "--plain")
 
-    tree, expected = artifacts.tree(tmp_path / "models"), schemes.reduced(truth, 26)
+    tree, expected = load_tree(tmp_path / "models"), schemes.reduced(truth, 26)
     face = Place.of_face(head.fitted(expected).crop)
     found = tree.descend(Pyramid(grey), face._replace(centre=face.centre + 0.08 * face.unit)).found
     errors = [abs(at - expected[point]) for i, (at, _) in found.items() if (point := tree.nodes[i].point) >= 0]
@@ -98,8 +98,8 @@ def cascade_of(features):
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_child_is_activated_by_the_parents_features_that_lie_over_its_own(mirrored):
     left, right = [[0, 2, 2, 2, 3]] * links.ACTIVATORS, [[0, 18, 2, 2, 3]] * links.ACTIVATORS
-    parent = cascade_of(left + right), Sight(Window(24, 24), 1 / 24, mirrored)
-    child = cascade_of([[0, 8, 8, 4, 6]]), Sight(Window(24, 24), 1 / 48, False)
+    parent = cascade_of(left + right), WindowGeometry(Window(24, 24), 1 / 24, mirrored)
+    child = cascade_of([[0, 8, 8, 4, 6]]), WindowGeometry(Window(24, 24), 1 / 48, False)
     chosen = links.activators(parent, child, np.array([0.33 - 0.3j, 0.35 - 0.35j]))
     assert all((weak >= links.ACTIVATORS) != mirrored for weak in chosen)
 

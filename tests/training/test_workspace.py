@@ -4,9 +4,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from mien import artifacts, datasets
+from mien import datasets
 from mien.core import model_files
 from mien.errors import MienError
+from mien.session import load_models
 from mien.training import face_detector, storage
 from mien.training.network import sources
 from mien.training.publish import publish
@@ -89,7 +90,7 @@ def test_every_shipped_card_is_its_template_filled_in_from_the_manifest(workspac
 
 def test_a_new_folder_gets_the_other_shipped_models_and_so_loads(workspace):
     publish(workspace, model_files.PARTICLES, b"filters")
-    assert artifacts.load(workspace.models).folder == workspace.models.resolve()
+    assert load_models(workspace.models).folder == workspace.models.resolve()
 
 
 def test_finished_work_is_kept_and_half_written_work_is_not(tmp_path):

@@ -1,66 +1,85 @@
-"""Takes a second of frames as the person's neutral face."""
+"""Takes a baseline from a set of frames: a second of a neutral face, or a sample of a whole track."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mien.actions import units
-from mien.actions.rest import HIGHEST, LOWEST
+from mien.actions.baseline_levels import HIGHEST, LOWEST
+from mien.actions.baselines import Baseline
+from mien.actions.parameters import ACTIONS
+from mien.actions.units import Levels
 from mien.core.arrays import Floats
 from mien.geometry.pose import Pose
 from mien.results import CalibrationFault
 
-SECONDS = 1.0
-_LEAST_STEP = 1 / 120  # between two kept frames, which bounds the memory
-_LONGEST_ABSENCE = 0.6  # seconds
-# Between the quartiles, so that a blink is neither taken in nor taken amiss.
-_STEADY_LEVEL, _STEADY_ANGLE = 1.5, 8.0
-_RESTING_PERCENTILE = 30  # Of a whole track. Actions only raise a level, and noise moves it both ways.
-_COLUMNS = len(units.FACIAL) + len(Pose._fields)
+_COLUMNS = (*units.MEASURED, *Pose._fields)
 
 
-class Neutral(NamedTuple):
-    levels: list[float | None]
+class BaselineValues(NamedTuple):
+    levels: dict[str, float | None]  # None where the region was hidden
     pose: Pose
 
+    @classmethod
+    def of(cls, document: Baseline, model: str) -> Self:
+        """Levels that another `model` measured do not compare, and are left out."""
+        levels = document.levels if document.model == model else {}
+        return cls({name: levels.get(name) for name in units.MEASURED}, Pose(*document.pose))
 
-def _percentiles(rows: Floats, *percents: float) -> Floats:
+    def document(self, model: str, *, calibrated: bool, same_camera: bool) -> Baseline:
+        return Baseline(
+            format_version=1,
+            model=model,
+            kind="calibrated" if calibrated else "learnt",
+            levels=self.levels,
+            pose=self.pose,
+            same_camera=same_camera,
+        )
+
+
+def row_of(levels: Levels, pose: Pose) -> list[float]:
+    return [*[levels[name] for name in units.MEASURED], *pose]
+
+
+def _percentiles(rows: Floats, *percents: float) -> list[dict[str, float]]:
     # A hidden region is NaN throughout. NumPy warns of that, and to silence a warning is not safe among threads.
     seen, found = ~np.isnan(rows).all(axis=0), np.full((len(percents), rows.shape[1]), math.nan)
     found[:, seen] = np.nanpercentile(rows[:, seen], percents, axis=0)
-    return found
+    return [dict(zip(_COLUMNS, values, strict=True)) for values in found.tolist()]
 
 
-def neutral_of(rows: Floats, *, posed: bool) -> Neutral:
-    """A row is a frame's levels and then its pose. Unless the face is `posed` at rest, it may do anything."""
-    low, middle = _percentiles(rows, _RESTING_PERCENTILE, 50)
-    levels = middle[:-3] if posed else low[:-3].clip(LOWEST, HIGHEST)
-    return Neutral([None if math.isnan(level) else level for level in levels.tolist()], Pose(*middle[-3:].tolist()))
+def baseline_of(rows: Floats, *, posed: bool) -> BaselineValues:
+    """Each row is from `row_of`. Unless the face is `posed` as neutral, it may do anything."""
+    low, middle = _percentiles(rows, ACTIONS.track_percentile, 50)
+    levels = middle if posed else {name: min(max(low[name], LOWEST[name]), HIGHEST[name]) for name in units.MEASURED}
+    known = {name: None if math.isnan(middle[name]) else levels[name] for name in units.MEASURED}
+    return BaselineValues(known, Pose(middle["yaw"], middle["pitch"], middle["roll"]))
 
 
 @dataclass(slots=True)
 class Calibration:
-    wanted: bool = False
     began: float = math.inf
     seen_at: float = -math.inf
-    rows: Floats = field(default_factory=lambda: np.zeros((0, _COLUMNS)))
+    rows: Floats = field(default_factory=lambda: np.zeros((0, len(_COLUMNS))))
 
-    def update(self, row: Sequence[float] | None, t: float) -> Neutral | CalibrationFault | None:
-        """`row` is None while the face is out of sight. The outcome, once there is one."""
+    def update(self, row: Sequence[float] | None, t: float) -> BaselineValues | CalibrationFault | None:
+        """`row` is None while the face is out of sight. Gives the outcome, once there is one."""
         if self.began > t:
             self.began = self.seen_at = t
-        if row is not None and (t - self.seen_at >= _LEAST_STEP or not len(self.rows)):
+        if row is not None and (t - self.seen_at >= ACTIONS.calibration_step or not len(self.rows)):
             self.rows, self.seen_at = np.vstack([self.rows, row]), t
-        if t - self.seen_at > _LONGEST_ABSENCE:
+        if t - self.seen_at > ACTIONS.longest_absence:
             return "no_face"
-        if t - self.began < SECONDS or row is None:
+        if t - self.began < ACTIONS.calibration_seconds or row is None:
             return None
-        if np.isnan(self.rows[:, :-3]).all():  # Every region was hidden.
+        low, high = _percentiles(self.rows, 25, 75)
+        if all(math.isnan(low[name]) for name in units.MEASURED):  # Every region was hidden.
             return "no_face"
-        spread = np.diff(_percentiles(self.rows, 25, 75), axis=0)[0]
-        if (spread[-3:] > _STEADY_ANGLE).any():
+        if any(high[angle] - low[angle] > ACTIONS.steady_angle for angle in Pose._fields):
             return "head_moved"
-        return "face_moved" if (spread[:-3] > _STEADY_LEVEL).any() else neutral_of(self.rows, posed=True)
+        if any(high[name] - low[name] > ACTIONS.steady_level for name in units.MEASURED):
+            return "face_moved"
+        return baseline_of(self.rows, posed=True)

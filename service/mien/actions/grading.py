@@ -3,18 +3,14 @@
 import functools
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mien.actions import units
+from mien.actions.parameters import ACTIONS
 from mien.results import ActionUnit, Phase
 
-# In the order in which their grades are given.
-GRADED = (*units.FACIAL, units.BLINK, *units.HEAD)
-
-_RELEASE = 0.7  # A unit that is present stays so down to this intensity.
-# Seconds for which the units before AU43 must last to be present. A blink starts like a squint or a frown.
-_WAIT, _CLOSURE = 0.08, units.INDEX["AU43"]
-_TREND_SECONDS = 0.15
-_CHANGING = 0.25  # grades above or below the trend that make an onset or an offset
+_GRADED = (*units.NAMES, units.TEETH)
+_UNKNOWN: dict[str, ActionUnit | None] = dict.fromkeys(_GRADED)
 
 # Making a frozen record takes five times as long as finding it.
 _unit = functools.cache(ActionUnit)
@@ -26,45 +22,53 @@ def _absent(phase: Phase | None) -> list[ActionUnit]:
     return [ActionUnit(hundredths / 100, False, phase) for hundredths in range(100)]
 
 
+class Actions(NamedTuple):
+    """What one face does in one frame. None is unknown."""
+
+    units: dict[str, ActionUnit | None]  # each of `units.NAMES`
+    teeth: ActionUnit | None
+
+
 @dataclass(slots=True)
 class Grading:
-    present: list[bool] = field(default_factory=lambda: [False] * len(GRADED))
-    waited: list[float] = field(default_factory=lambda: [-1.0] * len(GRADED))  # negative below the first grade
-    trends: list[float] = field(default_factory=lambda: [0.0] * len(GRADED))
+    present: dict[str, bool] = field(default_factory=lambda: dict.fromkeys(_GRADED, False))
+    # Seconds for which a unit that is not yet present has been at its first grade; negative while it is below.
+    waited: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, -1.0))
+    trends: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, 0.0))
 
-    def update(self, grades: list[float], elapsed: float | None, leeway: float = 0) -> list[ActionUnit | None]:
+    def update(self, grades: dict[str, float], elapsed: float | None, leeway: float = 0) -> Actions:
         """A grade of NaN is unknown. `elapsed` is None in a still, which has no phases.
 
         A unit of the upper face that is present may sink by `leeway` further, as it does when the head turns away.
         """
-        follow, absent = 1 - math.exp(-(elapsed or 0) / _TREND_SECONDS), _absent(None if elapsed is None else "neutral")
-        present, waited, trends = self.present, self.waited, self.trends
-        graded: list[ActionUnit | None] = []
-        for index, grade in enumerate(grades):
-            if grade < 1.0 and not present[index]:
-                unit = absent[int(grade * 100.0) if grade > 0.0 else 0]
-                waited[index] = -1.0
-                trends[index] += (unit.intensity - trends[index]) * follow
-                graded.append(unit)
+        follow = 1 - math.exp(-(elapsed or 0) / ACTIONS.trend_seconds)
+        absent = _absent(None if elapsed is None else "neutral")
+        present, waited, trends, graded = self.present, self.waited, self.trends, _UNKNOWN.copy()
+        for name, grade in grades.items():
+            if grade < 1.0 and not present[name]:
+                graded[name] = unit = absent[int(grade * 100.0) if grade > 0.0 else 0]
+                waited[name] = -1.0
+                trends[name] += (unit.intensity - trends[name]) * follow
             elif math.isnan(grade):  # A unit that comes back into view starts afresh.
-                present[index], waited[index], trends[index] = False, -1.0, 0.0
-                graded.append(None)
+                present[name], waited[name], trends[name] = False, -1.0, 0.0
             else:
-                graded.append(self._active(index, int(min(max(grade, 0), 5) * 100) / 100, elapsed, follow, leeway))
-        return graded
+                graded[name] = self._active(name, int(min(max(grade, 0), 5) * 100) / 100, elapsed, follow, leeway)
+        teeth = graded.pop(units.TEETH)
+        return Actions(graded, teeth)
 
-    def _active(self, index: int, intensity: float, elapsed: float | None, follow: float, leeway: float) -> ActionUnit:
+    def _active(self, name: str, intensity: float, elapsed: float | None, follow: float, leeway: float) -> ActionUnit:
         """A unit that has reached the first grade, or was present in the last frame."""
-        if self.present[index]:
-            present = intensity >= (max(_RELEASE - leeway, _RELEASE / 2) if index < _CLOSURE else _RELEASE)
-            self.waited[index] = -1.0
+        upper, release, change = name in units.DISTURBED_BY_BLINKS, ACTIONS.release, ACTIONS.phase_change
+        if self.present[name]:
+            present = intensity >= (max(release - leeway, release / 2) if upper else release)
+            self.waited[name] = -1.0
         else:
-            waited = self.waited[index] = 0.0 if self.waited[index] < 0 else self.waited[index] + (elapsed or 0)
-            present = elapsed is None or index >= _CLOSURE or waited >= _WAIT
+            waited = self.waited[name] = 0.0 if self.waited[name] < 0 else self.waited[name] + (elapsed or 0)
+            present = elapsed is None or not upper or waited >= ACTIONS.wait_seconds
             intensity = intensity if present else 0.99
-        self.present[index] = present
-        self.trends[index] += (intensity - self.trends[index]) * follow
+        self.present[name] = present
+        self.trends[name] += (intensity - self.trends[name]) * follow
         if elapsed is None or not present:
             return _unit(intensity, present, None if elapsed is None else "neutral")
-        lead = intensity - self.trends[index]
-        return _unit(intensity, True, "onset" if lead > _CHANGING else "offset" if lead < -_CHANGING else "apex")
+        lead = intensity - self.trends[name]
+        return _unit(intensity, True, "onset" if lead > change else "offset" if lead < -change else "apex")

@@ -1,4 +1,4 @@
-"""Table VII: an action unit is a measure that has left its resting value by more than a threshold, h."""
+"""Table VII: an action unit is a measure that has left its baseline by more than a threshold, h."""
 
 import math
 
@@ -13,7 +13,7 @@ _NARROWING_PER_GAP = 0.3  # A dropped jaw draws the corners of the mouth in by i
 _GAP_PER_WIDENING = 0.3  # A broad smile parts the lips by itself.
 
 
-def levels(measures: Measures) -> list[float]:
+def levels(measures: Measures) -> units.Levels:
     """NaN for the units that the table lacks."""
     inner, outer, width, gap = measures
     found = {
@@ -24,4 +24,4 @@ def levels(measures: Measures) -> list[float]:
         "AU18": (-width - _NARROWING_PER_GAP * max(gap, 0)) / _STEPS.mouth_width,
         "AU27": max(gap - _STRETCH_START - _GAP_PER_WIDENING * max(width, 0), 0) / _STEPS.lip_gap,
     }
-    return [found.get(name, math.nan) for name in units.FACIAL]
+    return dict.fromkeys(units.MEASURED, math.nan) | found

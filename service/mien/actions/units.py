@@ -1,32 +1,79 @@
-"""The action units by name. Arrays of facial evidence have one value for each of `FACIAL`, in that order."""
+"""The table of action units, which every other list of them comes from.
 
-_BY_REGION = {
-    "brows": ("AU01", "AU02", "AU04"),
-    "eyes": ("AU05", "AU06", "AU07", "AU09", "AU43"),
-    "mouth": ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU27", "teeth"),
-}
-# The region of the face that must be in view for each.
-REGION = {name: region for region, names in _BY_REGION.items() for name in names}
-FACIAL = tuple(REGION)
-INDEX = {name: index for index, name in enumerate(FACIAL)}
-SPANS = {region: range(INDEX[names[0]], INDEX[names[-1]] + 1) for region, names in _BY_REGION.items()}
-UPPER = slice(0, INDEX["AU10"])
-LOWER = slice(UPPER.stop, len(FACIAL))
+A level is what a source measures: grades above the typical face. A grade is a level less the person's baseline.
+"""
 
-# The level that one resting face in a hundred reaches. The models are scaled to these values, so a larger one makes
-# the unit more sensitive to a change within one face.
-_STRANGER = {"AU01": 3, "AU02": 3, "AU04": 3.9, "AU05": 3.1, "AU06": 2, "AU07": 3, "AU09": 2, "AU43": 1.5}
-_STRANGER |= {"AU12": 1.6, "AU14": 1.5, "AU15": 2.2, "AU17": 2, "AU18": 2.2, "AU20": 1.5, "AU24": 2, "AU25": 1.4}
-STRANGER = tuple(float(_STRANGER.get(name, 1)) for name in FACIAL)
+from typing import NamedTuple
 
-# The level from which a unit is present in a still: where it is as likely as not among the labelled training faces, and
-# no less than what three resting faces in a thousand reach. Smiles and parted lips are too common and often too
-# slight for that: AU25 counts from its first grade, and AU12 from what nine slight smiles in ten reach.
-_IN_A_STILL = {"AU01": 3.6, "AU02": 3.6, "AU04": 4.7, "AU05": 4.1, "AU06": 2.4, "AU07": 3.6, "AU09": 4.4, "AU43": 1.9}
-_IN_A_STILL |= {"AU10": 2.0, "AU12": 0.47, "AU14": 3.1, "AU15": 2.8, "AU17": 2.6, "AU18": 2.8, "AU20": 2.9, "AU23": 2.2}
-_IN_A_STILL |= {"AU24": 2.5, "AU25": 1.0, "AU26": 2.0, "AU27": 2.6, "teeth": 1.5}
-IN_A_STILL = tuple(_IN_A_STILL[name] for name in FACIAL)
+Levels = dict[str, float]  # for each of `MEASURED`; NaN where it is unknown
 
-BLINK = "AU45"  # told from AU43 by its timing
-HEAD = ("AU51", "AU52", "AU53", "AU54", "AU55", "AU56")
-NAMES = tuple(sorted({*FACIAL, BLINK, *HEAD} - {"teeth"}))
+
+class Thresholds(NamedTuple):
+    # The level that one neutral face in a hundred reaches. The models are scaled to it, so a larger value makes the
+    # unit more sensitive to a change within one face.
+    neutral_limit: float
+    # The level from which the unit is present in a still: where it is as likely as not among the labelled training
+    # faces, and no less than what three neutral faces in a thousand reach. Smiles and parted lips are too common and
+    # often too slight for that: AU25 counts from its first grade, and AU12 from what nine slight smiles in ten reach.
+    still: float
+    # Whether some neutral faces look like this. Some look like a frown, but none like a smile or shut eyes.
+    habitual: bool = True
+
+
+class Unit(NamedTuple):
+    name: str
+    title: str  # in FACS
+    region: str  # the part of the face that must be in view, or "head"
+    sided: bool = False  # whether it can act on one side alone
+    thresholds: Thresholds | None = None  # None for a unit that has no level: it comes from timing, or from the pose
+
+
+UNITS = (
+    Unit("AU01", "inner brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.6)),
+    Unit("AU02", "outer brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.6)),
+    Unit("AU04", "brow lowerer", "brows", sided=True, thresholds=Thresholds(3.9, 4.7)),
+    Unit("AU05", "upper lid raiser", "eyes", sided=True, thresholds=Thresholds(3.1, 4.1)),
+    Unit("AU06", "cheek raiser", "eyes", sided=True, thresholds=Thresholds(2.0, 2.4)),
+    Unit("AU07", "lid tightener", "eyes", sided=True, thresholds=Thresholds(3.0, 3.6)),
+    Unit("AU09", "nose wrinkler", "eyes", sided=False, thresholds=Thresholds(2.0, 4.4)),
+    Unit("AU43", "eyes closed", "eyes", sided=True, thresholds=Thresholds(1.5, 1.9, habitual=False)),
+    Unit("AU10", "upper lip raiser", "mouth", sided=True, thresholds=Thresholds(1.0, 2.0)),
+    Unit("AU12", "lip corner puller", "mouth", sided=True, thresholds=Thresholds(1.6, 0.47, habitual=False)),
+    Unit("AU14", "dimpler", "mouth", sided=True, thresholds=Thresholds(1.5, 3.1)),
+    Unit("AU15", "lip corner depressor", "mouth", sided=True, thresholds=Thresholds(2.2, 2.8)),
+    Unit("AU17", "chin raiser", "mouth", sided=False, thresholds=Thresholds(2.0, 2.6)),
+    Unit("AU18", "lip pucker", "mouth", sided=False, thresholds=Thresholds(2.2, 2.8)),
+    Unit("AU20", "lip stretcher", "mouth", sided=True, thresholds=Thresholds(1.5, 2.9)),
+    Unit("AU23", "lip tightener", "mouth", sided=False, thresholds=Thresholds(1.0, 2.2)),
+    Unit("AU24", "lip pressor", "mouth", sided=False, thresholds=Thresholds(2.0, 2.5)),
+    Unit("AU25", "lips part", "mouth", sided=False, thresholds=Thresholds(1.4, 1.0, habitual=False)),
+    Unit("AU26", "jaw drop", "mouth", sided=False, thresholds=Thresholds(1.0, 2.0, habitual=False)),
+    Unit("AU27", "mouth stretch", "mouth", sided=False, thresholds=Thresholds(1.0, 2.6, habitual=False)),
+    Unit("AU45", "blink", "eyes"),
+    Unit("AU51", "head turn left", "head"),
+    Unit("AU52", "head turn right", "head"),
+    Unit("AU53", "head up", "head"),
+    Unit("AU54", "head down", "head"),
+    Unit("AU55", "head tilt left", "head"),
+    Unit("AU56", "head tilt right", "head"),
+)
+# Whether the teeth show. FACS has no unit for it, but it is measured and graded in the same way.
+TEETH, _TEETH_THRESHOLDS = "teeth", Thresholds(1.0, 1.5, habitual=False)
+
+CLOSURE, BLINK = "AU43", "AU45"
+NAMES = tuple(sorted(unit.name for unit in UNITS))
+TITLES = {unit.name: unit.title for unit in UNITS}
+HEAD = tuple(unit.name for unit in UNITS if unit.region == "head")
+
+# Everything that has a level.
+THRESHOLDS = {unit.name: unit.thresholds for unit in UNITS if unit.thresholds} | {TEETH: _TEETH_THRESHOLDS}
+MEASURED = tuple(THRESHOLDS)
+REGION = {unit.name: unit.region for unit in UNITS if unit.thresholds} | {TEETH: "mouth"}
+BY_REGION = {region: tuple(name for name in MEASURED if REGION[name] == region) for region in REGION.values()}
+UPPER_FACE, LOWER_FACE = BY_REGION["brows"] + BY_REGION["eyes"], BY_REGION["mouth"]
+# A blink looks like a squint or a frown, so these wait before they come on, and are held while it lasts.
+DISTURBED_BY_BLINKS = tuple(name for name in UPPER_FACE if name != CLOSURE)
+
+# For training and its labels, whose arrays have a column for each of `MEASURED`.
+INDEX = {name: index for index, name in enumerate(MEASURED)}
+UPPER, LOWER = slice(0, len(UPPER_FACE)), slice(len(UPPER_FACE), len(MEASURED))

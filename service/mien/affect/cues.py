@@ -1,11 +1,12 @@
 """Table VIII: the nine cues, from the gestures and the action units, and two more that the states need."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from mien.results import ActionUnit, Side
+from mien.actions.grading import Actions
+from mien.affect.parameters import AFFECT
+from mien.results import Side
 
 CueName = Literal[
     "nod", "shake", "tilt", "turn",
@@ -13,15 +14,10 @@ CueName = Literal[
 ]  # fmt: skip
 NAMES: tuple[CueName, ...] = get_args(CueName)
 
-Units = Mapping[str, ActionUnit | None]
-
-_RELEASE = 0.7  # of the threshold: a cue that is on stays on down to here
-_LAPSE = 0.08  # seconds. One bad frame does not let go of a switch.
-
 
 class Cue(NamedTuple):
     name: CueName
-    units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none for a gesture
+    units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none for a gesture or teeth
     hold: float  # seconds, before the cue comes on
     side: Side | None = None
 
@@ -39,14 +35,16 @@ CUES = (
     Cue("mouth_open", (("AU26", 1.5), ("AU27", 1)), 0.3),  # longer than a spoken "ah"
     Cue("brow_raise", (("AU01", 1.2), ("AU02", 1.2)), 0.2),
     Cue("brow_drop", (("AU04", 1),), 0.2),
-    Cue("teeth", (("teeth", 1),), 0.3),
+    Cue("teeth", (), 0.3),
     Cue("tighten", (("AU07", 2), ("AU23", 1.5), ("AU24", 1.5)), 0.3),
 )
 
 
-def strength(cue: Cue, aus: Units) -> float:
+def strength(cue: Cue, actions: Actions) -> float:
     """In multiples of the threshold; 0 if the units are unknown."""
-    strongest = 0.0
+    if cue.name == "teeth":
+        return actions.teeth.intensity if actions.teeth else 0.0
+    strongest, aus = 0.0, actions.units
     for name, threshold in cue.units:
         if (unit := aus[name]) and unit.intensity > strongest * threshold:
             strongest = unit.intensity / threshold
@@ -56,15 +54,15 @@ def strength(cue: Cue, aus: Units) -> float:
 @dataclass(slots=True)
 class Switch:
     on: bool = False
-    since: float = math.inf  # when the evidence turned against `on`
+    since: float = math.inf  # when the strength turned against `on`
 
-    def update(self, evidence: float, t: float, hold: float) -> bool:
-        """Whether it has just changed. `evidence` is 1 at the threshold."""
-        if (evidence >= (_RELEASE if self.on else 1)) == self.on:
+    def update(self, strength: float, t: float, hold: float) -> bool:
+        """Whether it has just changed. `strength` is 1 at the threshold."""
+        if (strength >= (AFFECT.cue_release if self.on else 1)) == self.on:
             self.since = math.inf
             return False
         self.since = min(self.since, t)
-        if t - self.since < (min(hold, _LAPSE) if self.on else hold) - 1e-6:
+        if t - self.since < (min(hold, AFFECT.cue_lapse_seconds) if self.on else hold) - 1e-6:
             return False
         self.on, self.since = not self.on, math.inf
         return True

@@ -8,21 +8,34 @@ from typing import NamedTuple
 
 from mien.geometry.pose import Pose
 
-# Degrees as measured, at the default sensitivity: each stroke, the longest of the three, and all three together.
-_STROKE, AMPLITUDE, _TRAVEL = 1.2, 2.0, 5.3
-_WHILE_FACE_MOVES = 1.7  # times those. People bob as they speak, and a moving mouth or brow bends the measured pose.
-_ALIKE = 0.17  # of the middle stroke, for the other two. Less is a glance that overshoots.
 
-# Seconds, from leaving one extreme: to leaving the next, for any stroke and for the middle one; and to the event.
-_STROKE_SECONDS, _MIDDLE_SECONDS, _LAST_SECONDS = 0.75, 0.62, 0.4
-_SHORTEST_CYCLE = 0.17  # Anything quicker is the tracker's flutter.
-_LONGEST_WIDE_CYCLE, _WIDE_DEGREES = 1.15, 20  # Anything slower is a look both ways.
-_LINGERING = 0.3  # degrees. A head this near to its extreme has not left it yet.
+@dataclass(frozen=True, slots=True)
+class GestureParameters:
+    # Degrees as measured, at the default sensitivity.
+    stroke: float = 1.2  # The least for each stroke,
+    amplitude: float = 2.0  # for the longest of the three,
+    travel: float = 5.3  # and for all three together.
+    # Times those. People bob as they speak, and a moving mouth or brow bends the measured pose.
+    while_face_moves: float = 1.7
+    alike: float = 0.17  # The least share of the middle stroke for the other two. Less is a glance that overshoots.
 
-# A gesture travels this many times as far along its axis as across it. A slow one must be straighter: heads sway.
-_STRAIGHT, _STRAIGHT_IF_SLOW, _SLOW_SECONDS = 2.1, 2.8, 0.45
-_ROLL = 0.6  # A degree of roll counts as this much across.
-_PLAY = 0.3  # degrees across that are taken for noise
+    # Seconds, from the moment when the head leaves an extreme.
+    stroke_seconds: float = 0.75  # The most for any stroke,
+    middle_seconds: float = 0.62  # for the middle one,
+    last_seconds: float = 0.4  # and from the start of the last one to the event.
+    shortest_cycle: float = 0.17  # Anything quicker is the tracker's jitter.
+    longest_wide_cycle: float = 1.15  # A slower cycle is a look both ways,
+    wide_degrees: float = 20  # if it is wider than this.
+    extreme_degrees: float = 0.3  # A head this near to its extreme has not left it yet.
+
+    straight: float = 2.1  # A gesture travels this many times as far along its axis as across it.
+    straight_if_slow: float = 2.8  # A slow one must be straighter, because heads sway.
+    slow_seconds: float = 0.45  # It is slow if its middle stroke takes longer than this.
+    roll_weight: float = 0.6  # A degree of roll counts as this much across.
+    across_noise: float = 0.3  # Degrees across that are taken for noise.
+
+
+GESTURES = GestureParameters()
 
 
 class Stage(IntEnum):
@@ -38,7 +51,7 @@ class Stage(IntEnum):
     GOING_ON = 7
 
 
-# The stage that a stroke leads to, by its direction. A third stage leads to the last one once its strokes pass muster.
+# The stage that a stroke leads to, by its direction. A third stage leads to the last one if its strokes pass the tests.
 _NEXT = {
     (Stage.IDLE, 1): Stage.FIRST_PLUS,
     (Stage.IDLE, -1): Stage.FIRST_MINUS,
@@ -68,7 +81,7 @@ class Extreme:
 
     def follow(self, here: Sample, direction: int) -> None:
         beyond = direction * (here.along - self.along)
-        if beyond > -_LINGERING:
+        if beyond > -GESTURES.extreme_degrees:
             self.t, self.strayed = here.t, here.strayed
             if beyond > 0:
                 self.along = here.along
@@ -94,10 +107,10 @@ class Machine:
 
     def update(self, along: float, across: complex, t: float, strictness: float) -> bool:
         """Whether this sample completes a gesture. `across` has the other two axes."""
-        if (aside := abs(across - self.across) - _PLAY) > 0:
-            self.across += (across - self.across) * aside / (aside + _PLAY)
+        if (aside := abs(across - self.across) - GESTURES.across_noise) > 0:
+            self.across += (across - self.across) * aside / (aside + GESTURES.across_noise)
             self.strayed += aside
-        here, least = Sample(along, t, self.strayed), _STROKE * strictness
+        here, least = Sample(along, t, self.strayed), GESTURES.stroke * strictness
         if not self.stage:
             self._wait(here, least)
             return False
@@ -114,7 +127,7 @@ class Machine:
 
     def _wait(self, here: Sample, least: float) -> None:
         for index, direction in ((2, -1), (3, 1)):
-            if here.t - self.extremes[index].t > _STROKE_SECONDS:
+            if here.t - self.extremes[index].t > GESTURES.stroke_seconds:
                 self.extremes[index] = Extreme(*here)
             self.extremes[index].follow(here, direction)
         *_, low, high = self.extremes
@@ -131,23 +144,31 @@ class Machine:
     def _has_stalled(self, t: float) -> bool:
         *_, origin, tip = self.extremes
         if self.active:
-            return t - self.renewed_at > _STROKE_SECONDS
-        return tip.t - origin.t > _STROKE_SECONDS or t - tip.t > _STROKE_SECONDS / 2
+            return t - self.renewed_at > GESTURES.stroke_seconds
+        return tip.t - origin.t > GESTURES.stroke_seconds or t - tip.t > GESTURES.stroke_seconds / 2
 
     def _judge(self, t: float, strictness: float) -> bool:
         a, b, c, d = self.extremes
         strokes = _, middle, last = abs(b.along - a.along), abs(c.along - b.along), abs(d.along - c.along)
         if self.active:
-            # Only a stroke that is worthy of the gesture prolongs it, and only once.
-            if self.renewed_at <= c.t and last >= max(_ALIKE * self.amplitude, d.strayed - c.strayed):
+            # Only a stroke that is large enough for the gesture prolongs it, and only once.
+            if self.renewed_at <= c.t and last >= max(GESTURES.alike * self.amplitude, d.strayed - c.strayed):
                 self.renewed_at = t
             return False
         longest, travel = max(strokes), sum(strokes)
-        large = min(min(strokes) / _STROKE, longest / AMPLITUDE, travel / _TRAVEL) >= strictness
-        alike = min(strokes) >= _ALIKE * middle
-        brisk = _SHORTEST_CYCLE <= c.t - a.t <= (_LONGEST_WIDE_CYCLE if middle > _WIDE_DEGREES else math.inf)
-        brisk &= c.t - b.t <= _MIDDLE_SECONDS and t - c.t <= _LAST_SECONDS
-        straight = travel >= (_STRAIGHT_IF_SLOW if c.t - b.t > _SLOW_SECONDS else _STRAIGHT) * (d.strayed - a.strayed)
+        large = (
+            min(min(strokes) / GESTURES.stroke, longest / GESTURES.amplitude, travel / GESTURES.travel) >= strictness
+        )
+        alike = min(strokes) >= GESTURES.alike * middle
+        brisk = (
+            GESTURES.shortest_cycle
+            <= c.t - a.t
+            <= (GESTURES.longest_wide_cycle if middle > GESTURES.wide_degrees else math.inf)
+        )
+        brisk &= c.t - b.t <= GESTURES.middle_seconds and t - c.t <= GESTURES.last_seconds
+        straight = travel >= (GESTURES.straight_if_slow if c.t - b.t > GESTURES.slow_seconds else GESTURES.straight) * (
+            d.strayed - a.strayed
+        )
         if large and alike and brisk and straight:
             self.stage, self.start, self.amplitude, self.renewed_at = Stage.GOING_ON, a.t, longest, t
         return self.active
@@ -174,9 +195,9 @@ class Gestures:
         self.pose = pose
         sideways, upwards = self.turned.real, self.turned.imag
         if face_moves:
-            strictness *= _WHILE_FACE_MOVES
-        nodded = self.nod.update(upwards, complex(sideways, _ROLL * pose.roll), t, strictness)
-        shook = self.shake.update(sideways, complex(upwards, _ROLL * pose.roll), t, strictness)
+            strictness *= GESTURES.while_face_moves
+        nodded = self.nod.update(upwards, complex(sideways, GESTURES.roll_weight * pose.roll), t, strictness)
+        shook = self.shake.update(sideways, complex(upwards, GESTURES.roll_weight * pose.roll), t, strictness)
         # A "no" on the heels of a "yes" ends it.
         if nodded:
             self.shake.stop(Sample(sideways, t, self.shake.strayed))

@@ -4,11 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from mien.affect.parameters import AFFECT
 from mien.affect.rules import NEUTRAL, Rule, Rules
 from mien.results import State
-
-_LAPSE_SECONDS = 1.0  # A state that has not held for this long ends, even if no other lasts long enough to follow it.
-_WAITING = 0.5  # the margin of a state that no longer holds, and is only waiting to be replaced
 
 
 def first_that_holds(rules: Rules, cues: Mapping[str, float]) -> Rule:
@@ -42,7 +40,7 @@ class Decision:
         self.held_at = -math.inf
 
     def update(self, rules: Rules, cues: Mapping[str, float], t: float, confidence: float, patient: bool) -> State:
-        """`cues` are those that are on, with their evidence. Unless `patient`, there is no dwell time."""
+        """`cues` are those that are on, with their strengths. Unless `patient`, there is no dwell time."""
         rule = first_that_holds(rules, cues)
         if rule.label != self.challenger:
             self.challenger, self.challenged_at = rule.label, t
@@ -50,6 +48,6 @@ class Decision:
             self.label, self.held_at, self.margin = rule.label, t, _margin(rule, cues)
             self.because = [cue for cue in cues if cue in rule.all or cue in rule.any]
             return State(self.label, round(confidence * self.margin, 2), self.because.copy())
-        if t - self.held_at > _LAPSE_SECONDS:
+        if t - self.held_at > AFFECT.state_lapse_seconds:
             self.label, self.because, self.margin = NEUTRAL.label, [], 1.0
-        return State(self.label, round(confidence * self.margin * _WAITING, 2), self.because.copy())
+        return State(self.label, round(confidence * self.margin * AFFECT.lapsed_margin, 2), self.because.copy())

@@ -10,15 +10,16 @@ import rich
 import typer
 from rich.table import Table
 
-from mien import artifacts, datasets
-from mien.artifacts import Models
+from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
 from mien.core import model_files
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
+from mien.detection.models import load_cascade
 from mien.errors import MienError
 from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
 from mien.evaluation.systems import OURS, PEER, Figures, System
+from mien.session import Models, load_models
 
 _SETS = {
     "300w": ibug.landmark_error,
@@ -63,9 +64,9 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
         model_files.need_numba("a rendered set")
     # Before any is scored, so that a missing set is named now, not after minutes.
     folders = {part: _folder(data, part, cache) for name in names for part in _PARTS.get(name, [name])}
-    loaded = artifacts.load(models)
+    loaded = load_models(models)
     if cascade:
-        loaded = dataclasses.replace(loaded, detector=artifacts.cascade_detector(loaded.folder))
+        loaded = dataclasses.replace(loaded, detector=load_cascade(loaded.folder))
     peers = peers or data / "peers"
     report: dict[str, Figures] = {}
     with MediaPipe(mediapipe_python, peers, "crowd") if mediapipe_python else contextlib.nullcontext() as mediapipe:

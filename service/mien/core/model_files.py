@@ -18,6 +18,7 @@ CASCADE, PROPOSALS, LANDMARKS, NEUTRAL_FACE = "face-cascade.npz", "proposals.onn
 ACTIONS, STUMPS, TREE = "actions.onnx", "stumps.npz", "tree.npz"
 AAM, PARTICLES = "aam.npz", "particles.npz"
 
+Folder = Path  # The stages name it so, and leave all reading of files to this module.
 Loaded = TypeVar("Loaded")
 
 _PACKAGE = Path(__file__).parents[1]

@@ -1,4 +1,7 @@
-"""Turns state into plain arrays and back. State is a dataclass of numbers, arrays and more such dataclasses.
+"""Turns state into plain arrays and back.
+
+State is a dataclass of numbers, arrays, lists, dicts of numbers by name, deques and more such dataclasses. A field
+whose annotation allows None may be None, and a deque keeps its bound.
 
 A REST session may do both in a frame, and each array costs microseconds. So all the lone numbers of a state share
 one array of float64, which holds integers exactly up to 2**53.
@@ -9,8 +12,10 @@ import functools
 import json
 import math
 import zlib
+from collections import deque
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +32,9 @@ _PLAIN = frozenset((float, int, bool))
 
 class _Record(NamedTuple):
     fields: tuple[str, ...]
+    optional: frozenset[str]
+    # An example for each field whose value may not show its type: one that is optional, and a deque.
+    examples: dict[str, Any]
     mark: int  # Numbers have no names, so this tells a record whose fields have changed since it was packed.
 
 
@@ -34,8 +42,28 @@ class _Record(NamedTuple):
 def _record(kind: type) -> _Record | None:
     if not dataclasses.is_dataclass(kind):
         return None
-    names = tuple(field.name for field in dataclasses.fields(kind))
-    return _Record(names, zlib.crc32(" ".join(names).encode()))
+    hints = {field.name: field.type for field in dataclasses.fields(kind)}
+    optional = frozenset(name for name, hint in hints.items() if _is_union(hint) and NoneType in get_args(hint))
+    examples = {name: _example(hint) for name, hint in hints.items() if name in optional or get_origin(hint) is deque}
+    return _Record(tuple(hints), optional, examples, zlib.crc32(" ".join(hints).encode()))
+
+
+def _is_union(hint: Any) -> bool:
+    return get_origin(hint) in (Union, UnionType)
+
+
+def _example(hint: Any) -> Any:
+    """Any value of this type. A dataclass must have defaults."""
+    kind, arguments = get_origin(hint) or hint, get_args(hint)
+    if _is_union(hint):
+        return _example(next(one for one in arguments if one is not NoneType))
+    if kind is Literal:
+        return arguments[0]
+    if kind is deque:
+        return deque([_example(arguments[0])])
+    if kind in (np.ndarray, NDArray):
+        return np.zeros(0)
+    return kind._make([0.0] * len(kind._fields)) if hasattr(kind, "_make") else kind()
 
 
 def _is_list_of_records(state: Any) -> bool:
@@ -54,10 +82,26 @@ def _gather(state: Any, numbers: list[Any], arrays: list[NDArray[Any]]) -> None:
     if record := _record(state.__class__):
         numbers.append(record.mark)
         for field in record.fields:
-            if type(value := getattr(state, field)) in _PLAIN:
+            value = getattr(state, field)
+            if field in record.optional:
+                numbers.append(value is not None)
+                if value is None:
+                    continue
+            if type(value) in _PLAIN:
                 numbers.append(value)
             else:
                 _gather(value, numbers, arrays)
+    else:
+        _gather_value(state, numbers, arrays)
+
+
+def _gather_value(state: Any, numbers: list[Any], arrays: list[NDArray[Any]]) -> None:
+    if isinstance(state, dict):
+        arrays += [np.array("\n".join(state).encode()), np.array([*state.values()])]
+    elif isinstance(state, deque):
+        numbers += [-1 if state.maxlen is None else state.maxlen, len(state)]
+        for item in state:
+            _gather(item, numbers, arrays)
     elif isinstance(state, _REAL):
         numbers.append(state)
     elif _is_list_of_records(state):
@@ -82,11 +126,26 @@ def _build(like: Any, numbers: Iterator[float], arrays: Iterator[NDArray[Any]]) 
     if record := _record(kind):
         if next(numbers) != record.mark:
             raise _other_layout()
-        values = {}
+        values: dict[str, Any] = {}
         for field in record.fields:
-            part = getattr(like, field)
-            values[field] = type(part)(next(numbers)) if type(part) in _PLAIN else _build(part, numbers, arrays)
+            part = record.examples[field] if field in record.examples else getattr(like, field)
+            if field in record.optional and not next(numbers):
+                values[field] = None
+            else:
+                values[field] = type(part)(next(numbers)) if type(part) in _PLAIN else _build(part, numbers, arrays)
         return kind(**values)
+    return _build_value(like, numbers, arrays)
+
+
+def _build_value(like: Any, numbers: Iterator[float], arrays: Iterator[NDArray[Any]]) -> Any:
+    kind = like.__class__
+    if kind is dict:
+        names, values = next(arrays).item().decode(), next(arrays).tolist()
+        return dict(zip(names.split("\n"), values, strict=True)) if values else {}
+    if kind is deque:
+        bound, length = int(next(numbers)), int(next(numbers))
+        items = [_build(like[0] if like else 0.0, numbers, arrays) for _ in range(length)]
+        return deque(items, None if bound < 0 else bound)
     if kind is np.ndarray:
         return next(arrays).copy()
     if isinstance(like, _REAL):

@@ -17,8 +17,8 @@ _HIDDEN = {"U": units.UPPER, "M": units.LOWER}
 
 
 def grades(codes: str) -> Floats:
-    """The intensity of each of `units.FACIAL`; NaN where it is hidden."""
-    found = np.zeros(len(units.FACIAL))
+    """The intensity of each of `units.MEASURED`; NaN where it is hidden."""
+    found = np.zeros(len(units.MEASURED))
     for code in codes.split():
         if code not in _HIDDEN:
             name = code.rstrip("?!")

@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class WindowGeometry:
     """How a node looks at the picture."""
 
     window: haar.Window
@@ -75,7 +75,7 @@ class Node:
     parent: int  # an earlier node; -1 for the root
     point: int  # of the 26; -1 for a region
     cascade: Cascade
-    sight: Sight
+    sight: WindowGeometry
     usual: complex  # its mean place, from the root's centre
     # The search region (equation 69): its middle from the parent's centre, and half of its width and height.
     offset: complex

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.detection.cascade import Cascade
-from mien.detection.tree import Node, Sight, Tree
+from mien.detection.tree import Node, Tree, WindowGeometry
 
 _OF_NODES = ("name", "parent", "point", "usual", "offset", "reach", "activators", "activation", "typical", "least")
 _OF_WEAKS, _OF_LAYERS = ("features", "binning", "tables"), ("layer_ends", "thresholds")
@@ -43,6 +43,6 @@ def from_arrays(stored: Mapping[str, NDArray[Any]]) -> Tree:
     cascades = [Cascade.from_arrays({name: part[index] for name, part in parts.items()}) for index in range(len(weaks))]
     nodes = []
     for index, cascade in enumerate(cascades[which] for which in arrays["cascade"]):
-        sight = Sight(cascade.window, arrays["pixel"][index].item(), arrays["mirrored"][index].item())
+        sight = WindowGeometry(cascade.window, arrays["pixel"][index].item(), arrays["mirrored"][index].item())
         nodes.append(Node(cascade=cascade, sight=sight, **{name: arrays[name][index].tolist() for name in _OF_NODES}))
     return Tree(nodes)

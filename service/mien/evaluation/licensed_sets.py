@@ -10,12 +10,11 @@ import numpy as np
 from mien import datasets
 from mien.actions import units
 from mien.actions.stumps import SplineFeatures, control_points
-from mien.artifacts import Models
 from mien.core.arrays import Floats, Pixels
 from mien.datasets.licensed import ck, disfa
 from mien.evaluation.systems import OURS, Figures, percent
 from mien.results import FrameResult
-from mien.session import Session, Tracked
+from mien.session import Models, Session, Tracked
 from mien.training.actions.adaboost import boost
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ _LEAD_IN = 5  # showings of a sequence's first frame, because the search for a f
 
 
 class Sample(NamedTuple):
-    """One sequence. `truth` and each answer say whether each of `units.FACIAL` is present at its end."""
+    """One sequence. `truth` and each answer say whether each of `units.MEASURED` is present at its end."""
 
     features: Floats
     truth: list[bool]
@@ -52,7 +51,7 @@ def _tracked(frames: Iterable[tuple[Pixels, float]], models: Models) -> list[Tra
 
 def _present(result: FrameResult) -> list[bool]:
     found = result.faces[0].aus if result.faces else {}
-    return [bool((unit := found.get(name)) and unit.present) for name in units.FACIAL]
+    return [bool((unit := found.get(name)) and unit.present) for name in units.MEASURED]
 
 
 def _sample(track: Sequence[Tracked], truth: list[bool], coders: Mapping[str, Models]) -> Sample | None:
@@ -120,7 +119,7 @@ def frame_f1(truths: Sequence[list[bool]], answers: Mapping[str, Sequence[list[b
     """Over all frames together, for the units that are present in any."""
     truth, figures = np.array(truths), {}
     said = {coder: np.array(rows) for coder, rows in answers.items()}
-    for name in sorted(units.FACIAL):
+    for name in sorted(units.MEASURED):
         unit = units.INDEX[name]
         if positives := truth[:, unit].sum():
             figures[f"{name} frame F1"] = {

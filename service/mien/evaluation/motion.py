@@ -8,11 +8,11 @@ import numpy as np
 
 from mien import datasets
 from mien.affect.gestures import Gestures
-from mien.artifacts import Models
 from mien.evaluation.systems import OURS, Figures, System, percent
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.recordings.one_pass import analyze_video
+from mien.session import Models
 
 # In the signers' own 100 points.
 _EYES, _NOSE = slice(0, 16), slice(36, 48)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.artifacts import Models
 from mien.evaluation.systems import OURS, Figures, percent
 from mien.results import FrameResult, GestureEvent
-from mien.session import Session
+from mien.session import Models, Session
 from mien.training.rendering.films import RATE, Film, Scene, films
 from mien.training.rendering.head import head_files
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.actions import units
-from mien.artifacts import Models
 from mien.core.arrays import Floats, Pixels
 from mien.evaluation.systems import Figures
 from mien.geometry.pose import Pose
-from mien.session import Session
+from mien.session import Models, Session
 from mien.training.rendering import displays
 from mien.training.rendering.displays import Display
 from mien.training.rendering.head import Head, Shot, head_files
@@ -27,7 +26,7 @@ _CLOSING = (0, 0, 0.5, 0.6, 0.7, *[1] * 12, 0.7)  # Lids that fall faster than t
 _BLINK = (0, 0, 0, 1, 1, 0)
 _SWAY = Pose(yaw=27, pitch=13, roll=10)  # which keeps the head within 30 degrees of facing the camera
 _LEAST_TRUE = 1.5  # grades. Frames between this and nothing may go either way, and are not scored.
-_SCORED = (*units.FACIAL, units.BLINK)
+_SCORED = (*units.MEASURED, units.BLINK)
 
 
 class Frame(NamedTuple):

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.artifacts import Models
+from mien.actions.sources import LevelSource
+from mien.actions.units import Levels
 from mien.core.arrays import Floats, Pixels, Points
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
-from mien.session import analyze
+from mien.session import Models, analyze
+from mien.tracking.tracker import Fit
 
 OURS, PEER = "mien", "mediapipe"
 
@@ -67,11 +69,22 @@ def ours(models: Models) -> System:
     return find
 
 
+class _RulesAlone(LevelSource):
+    def levels(self, fit: Fit) -> Levels:
+        return self.by_rules(fit.points, fit.pose)
+
+
+class _SplinesAlone(LevelSource):
+    def levels(self, fit: Fit) -> Levels:
+        return self.by_splines(fit.points, fit.pose)
+
+
 def other_sources(models: Models) -> dict[str, Models]:
     """The same models with each source of action units that reads the points alone."""
+    source = models.level_source
     return {
-        source: dataclasses.replace(models, evidence=dataclasses.replace(models.evidence, source=source))
-        for source in ("rules", "splines")
+        name: dataclasses.replace(models, level_source=kind(source.typical_face, source.splines, source.checksum))
+        for name, kind in {"rules": _RulesAlone, "splines": _SplinesAlone}.items()
     }
 
 

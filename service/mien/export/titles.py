@@ -1,31 +1,5 @@
 """The action units' names in FACS, for people to read."""
 
-TITLES = {
-    "AU01": "inner brow raiser",
-    "AU02": "outer brow raiser",
-    "AU04": "brow lowerer",
-    "AU05": "upper lid raiser",
-    "AU06": "cheek raiser",
-    "AU07": "lid tightener",
-    "AU09": "nose wrinkler",
-    "AU10": "upper lip raiser",
-    "AU12": "lip corner puller",
-    "AU14": "dimpler",
-    "AU15": "lip corner depressor",
-    "AU17": "chin raiser",
-    "AU18": "lip pucker",
-    "AU20": "lip stretcher",
-    "AU23": "lip tightener",
-    "AU24": "lip pressor",
-    "AU25": "lips part",
-    "AU26": "jaw drop",
-    "AU27": "mouth stretch",
-    "AU43": "eyes closed",
-    "AU45": "blink",
-    "AU51": "head turn left",
-    "AU52": "head turn right",
-    "AU53": "head up",
-    "AU54": "head down",
-    "AU55": "head tilt left",
-    "AU56": "head tilt right",
-}
+from mien.actions import units
+
+TITLES = units.TITLES

@@ -27,26 +27,26 @@ _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 class Frame:
     """`pixels` are grey, and `reduction` times smaller than the picture. Building one proves the image sound."""
 
-    def __init__(self, image: Image, shrinkage: Callable[[int, int], float] = lambda *_: 1) -> None:
-        """`shrinkage` says how many times smaller the pixels may be, given the width and height before EXIF turns."""
+    def __init__(self, image: Image, max_reduction: Callable[[int, int], float] = lambda *_: 1) -> None:
+        """`max_reduction` says how many times smaller the pixels may be, given the size before EXIF turns."""
         self.reduction = 1
         if isinstance(image, np.ndarray) and image.ndim != 1:  # A flat one is bytes, as from cv2.imencode.
             self.pixels = _grey(image)
         elif isinstance(image, bytes | bytearray | memoryview | np.ndarray):
             self._encoded = bytes(image)
             self._header = read_header(self._encoded)
-            self._decode(shrinkage(self._header.width, self._header.height))
+            self._decode(max_reduction(self._header.width, self._header.height))
         else:
             raise MienError("bad_image", f"an image is an array or encoded bytes, not {type(image).__name__}")
         self.height, self.width = (side * self.reduction for side in self.pixels.shape)
 
-    def sharpen(self, shrinkage: float) -> None:
-        """Decodes again if the pixels are more than `shrinkage` times smaller than the picture."""
-        if self.reduction > max(shrinkage, 1):
-            self._decode(shrinkage)
+    def decode_at_least(self, max_reduction: float) -> None:
+        """Decodes again if the pixels are more than `max_reduction` times smaller than the picture."""
+        if self.reduction > max(max_reduction, 1):
+            self._decode(max_reduction)
 
-    def _decode(self, shrinkage: float) -> None:
-        self.reduction = _reduction(self._header, shrinkage)
+    def _decode(self, max_reduction: float) -> None:
+        self.reduction = _reduction(self._header, max_reduction)
         self.pixels = _decoded(self._encoded, _DECODE_FLAGS[self.reduction])
 
 
@@ -68,11 +68,11 @@ def _decoded(encoded: bytes, flags: int) -> Pixels:
     return eight_bits(pixels)
 
 
-def _reduction(header: Header, shrinkage: float) -> int:
+def _reduction(header: Header, max_reduction: float) -> int:
     """Only a JPEG decodes faster when reduced. Whole blocks keep the pixel grid exact under any EXIF orientation."""
     if header.is_jpeg:
         for factor in (8, 4, 2):
-            if factor <= shrinkage and header.width % factor == header.height % factor == 0:
+            if factor <= max_reduction and header.width % factor == header.height % factor == 0:
                 return factor
     return 1
 

@@ -11,8 +11,8 @@ from numbers import Real
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from mien.actions.baseline_levels import LEARNING_SECONDS
 from mien.actions.baselines import Baseline, parse_baseline
-from mien.actions.rest import LEARNING_SECONDS
 from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.frame import Image

@@ -13,27 +13,42 @@ from mien.geometry.schemes import SCHEMES
 from mien.tracking import scene
 from mien.tracking.tracker import Fit
 
-# A face that returns is the same if it is within this many sides of its place, and this factor of its size.
-_SAME_PLACE, _SAME_SIZE = 0.75, 1.5
-# No head gets further between two frames than this, in crop sides and in degrees: at once, and for each second.
-_LEAP, _SPEED = 0.1, 4
-_TURN_LEAP, _TURN_SPEED = 8, 600
-
-# Changes of the scene. A knock to the camera stays below the first, and leaves the face's shape alone.
-_SURELY_A_CUT = 0.35
-# With another shape of face, less will do; but a head in close-up changes the scene too, as it turns and over time.
-_LIKELY_CUT, _PER_DEGREE, _PER_SECOND = 0.07, 0.01, 0.4
-# Between two people in one studio the scene changes still less, but the face also takes another size.
-_STUDIO_CUT, _OTHER_SIZE, _ZOOM_PER_SECOND = 0.01, 0.03, 0.5
-_RESHAPED_SIZE = 0.2  # Cameras zoom a little between their aspect ratios.
-_OVER_LAST_CHANGE = 3  # A camera that is already moving changes every frame.
-_OTHER_SHAPE, _SURELY_OTHER_SHAPE = 0.009, 0.02  # crop sides
-_SHAPE_OVER_PLACE = 10  # Two faces differ far less in shape than one moves between frames.
 _BONES = [*lm.JAW[:4], *lm.JAW[-4:], *lm.NOSE, lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_OUTER]
 _BONES_OF = {count: scheme.within(_BONES) for count, scheme in SCHEMES.items()}
 _BONES_OF[23] += SCHEMES[23].within([lm.LEFT_EYE_INNER, lm.RIGHT_EYE_INNER])  # It has only four of the others.
 
-_RESTING, _REST_SECONDS, _LEFT = 0.08, 0.25, 0.9  # crop sides, seconds, crop sides
+
+@dataclass(frozen=True, slots=True)
+class ContinuityParameters:
+    same_place: float = 0.75  # A face that returns is the same if it is within this many crop sides of its place,
+    same_size: float = 1.5  # and within this factor of its size.
+    leap: float = 0.1  # Between two frames, no head moves further than this many crop sides,
+    speed: float = 4  # plus this many for each second;
+    turn_leap: float = 8  # nor turns further than this many degrees,
+    turn_speed: float = 600  # plus this many for each second.
+
+    # Cuts, by `scene.change`.
+    sure_cut: float = 0.35  # A knock to the camera stays below this.
+    likely_cut: float = 0.07  # This is enough if the face's shape changes too.
+    cut_per_degree: float = 0.01  # But a head in close-up changes the scene as it turns,
+    cut_per_second: float = 0.4  # and over time.
+    studio_cut: float = 0.01  # This is enough if the face's size changes as well, as between two people in one studio.
+    other_size: float = 0.03  # That takes this change in the logarithm of the size,
+    zoom_per_second: float = 0.5  # plus this for each second.
+    reshaped_size: float = 0.2  # The same, when the aspect ratio changes: cameras zoom a little between them.
+    # The last frame's change is taken off this many times, since a moving camera changes every frame.
+    over_last_change: float = 3
+    other_shape: float = 0.009  # Crop sides by which the shapes of two faces differ,
+    surely_other_shape: float = 0.02  # and by which they must when the scene cannot be compared.
+    # The weight of shape. Two faces differ far less in shape than one moves between frames.
+    shape_over_place: float = 10
+
+    anchor_radius: float = 0.08  # A face is anchored where it has stayed within this many crop sides,
+    anchor_seconds: float = 0.25  # for this long.
+    anchor_left: float = 0.9  # It has left its anchor once it is this many crop sides away.
+
+
+CONTINUITY = ContinuityParameters()
 
 
 @dataclass(slots=True)
@@ -48,57 +63,66 @@ class LastSeen:
     def could_move_to(self, fit: Fit, t: float) -> bool:
         shifted, elapsed = abs(fit.crop.centre - self.crop.centre) / self.crop.size, t - self.t
         turned = math.dist(fit.pose, self.pose)
-        return shifted < _LEAP + _SPEED * elapsed and turned < _TURN_LEAP + _TURN_SPEED * elapsed
+        return (
+            shifted < CONTINUITY.leap + CONTINUITY.speed * elapsed
+            and turned < CONTINUITY.turn_leap + CONTINUITY.turn_speed * elapsed
+        )
 
     def unlikeness(self, fit: Fit) -> float:
         """How badly `fit` continues this face, in crop sides."""
         shifted = abs(fit.crop.centre - self.crop.centre) + abs(fit.crop.side - self.crop.side)
-        return shifted / self.crop.size + _SHAPE_OVER_PLACE * _shape_difference(self.points, fit)
+        return shifted / self.crop.size + CONTINUITY.shape_over_place * _shape_difference(self.points, fit)
 
     def is_cut_to(self, fit: Fit, t: float, layout: Pixels) -> bool:
         if scene.is_steady(self.layout, layout):
             return False
-        change = scene.change(self.layout, layout) - _OVER_LAST_CHANGE * scene.change(self.earlier_layout, self.layout)
-        if change > _SURELY_A_CUT:
+        change = scene.change(self.layout, layout) - CONTINUITY.over_last_change * scene.change(
+            self.earlier_layout, self.layout
+        )
+        if change > CONTINUITY.sure_cut:
             return True
         elapsed = t - self.t
-        resized = size_difference(self.crop, fit.crop) > _OTHER_SIZE + _ZOOM_PER_SECOND * elapsed
-        least = _STUDIO_CUT if resized else _LIKELY_CUT + _PER_DEGREE * math.dist(fit.pose, self.pose)
-        sudden = change > min(least + _PER_SECOND * elapsed, scene.OTHER_SCENE)
-        return sudden and _shape_difference(self.points, fit) > _OTHER_SHAPE
+        resized = size_difference(self.crop, fit.crop) > CONTINUITY.other_size + CONTINUITY.zoom_per_second * elapsed
+        least = (
+            CONTINUITY.studio_cut
+            if resized
+            else CONTINUITY.likely_cut + CONTINUITY.cut_per_degree * math.dist(fit.pose, self.pose)
+        )
+        sudden = change > min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
+        return sudden and _shape_difference(self.points, fit) > CONTINUITY.other_shape
 
     def is_cut_to_reshaped(self, fit: Fit) -> bool:
         """For a frame of another aspect ratio, whose cells differ from the last one's even in the same scene."""
-        resized = size_difference(self.crop, fit.crop) > _RESHAPED_SIZE
-        return resized or _shape_difference(self.points, fit) > _SURELY_OTHER_SHAPE
+        resized = size_difference(self.crop, fit.crop) > CONTINUITY.reshaped_size
+        return resized or _shape_difference(self.points, fit) > CONTINUITY.surely_other_shape
 
 
 @dataclass(slots=True)
-class Home:
-    """Where a face last rested. Another face that passes in front can carry its track away from there."""
+class Anchor:
+    """Where a face last stayed still. Another face that passes in front can carry its track away from there."""
 
-    rest: LastSeen = field(default_factory=LastSeen)
+    seen: LastSeen = field(default_factory=LastSeen)
     known: bool = False
-    # Where the face has been since `arrived_at`, which is infinite once that has become `rest`.
+    # Where the face has been since `arrived_at`, which is infinite once that has become `seen`.
     centre: complex = 0j
     arrived_at: float = 0.0
 
     def is_left(self, last: LastSeen) -> bool:
-        """Follows the face; true once for each time that it leaves a place of rest."""
+        """Follows the face; true once for each time that it leaves its anchor."""
         size = last.crop.size
-        if abs(last.crop.centre - self.centre) > _RESTING * size:
+        if abs(last.crop.centre - self.centre) > CONTINUITY.anchor_radius * size:
             self.centre, self.arrived_at = last.crop.centre, last.t
         # Once for each arrival: later, the passer-by's edge may already be bending the points.
-        if last.t - self.arrived_at >= _REST_SECONDS:
-            self.rest, self.known, self.arrived_at = last, True, math.inf
-        left = self.known and abs(last.crop.centre - self.rest.crop.centre) > _LEFT * size
+        if last.t - self.arrived_at >= CONTINUITY.anchor_seconds:
+            self.seen, self.known, self.arrived_at = last, True, math.inf
+        left = self.known and abs(last.crop.centre - self.seen.crop.centre) > CONTINUITY.anchor_left * size
         self.known &= not left
         return left
 
-    def is_still_there(self, at_home: Fit, followed: Fit) -> bool:
-        """Whether the face at home is more like the one that rested there than the followed face is."""
-        differences = [_shape_difference(self.rest.points, fit) for fit in (at_home, followed)]
-        return differences[0] < differences[1] and is_near(self.rest.crop, at_home.crop)
+    def is_still_there(self, at_anchor: Fit, followed: Fit) -> bool:
+        """Whether the face at the anchor is more like the one that stayed there than the followed face is."""
+        differences = [_shape_difference(self.seen.points, fit) for fit in (at_anchor, followed)]
+        return differences[0] < differences[1] and is_near(self.seen.crop, at_anchor.crop)
 
 
 def size_difference(first: Crop, second: Crop) -> float:
@@ -107,8 +131,8 @@ def size_difference(first: Crop, second: Crop) -> float:
 
 def is_near(before: Crop, after: Crop) -> bool:
     return (
-        abs(after.centre - before.centre) < _SAME_PLACE * before.size
-        and 1 / _SAME_SIZE < after.size / before.size < _SAME_SIZE
+        abs(after.centre - before.centre) < CONTINUITY.same_place * before.size
+        and 1 / CONTINUITY.same_size < after.size / before.size < CONTINUITY.same_size
     )
 
 

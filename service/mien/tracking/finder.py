@@ -12,12 +12,19 @@ from mien.geometry import head
 from mien.geometry.crop import Box, Crop
 from mien.tracking.tracker import Fit, Memory, Tracker
 
-_SHARE_IN_VIEW = 0.55  # of a face's points, at least
-# A search ends when this many candidates in a row were no face. They come likeliest first.
-_PATIENCE_IN_A_STILL, _PATIENCE_IN_A_STREAM = 24, 2
-_FRESH_START = 0.3  # seconds without a search, after which the next one covers everything
-_FEW = 8  # With room for no more faces than this, the small ones may not have to be searched for.
-_LARGER_THAN_WINDOW, _LARGER_THAN_CANDIDATE = 1.5, 1.4  # how much larger a face may turn out to be
+
+@dataclass(frozen=True, slots=True)
+class SearchParameters:
+    share_in_view: float = 0.55  # At least this share of a face's points must lie in the frame.
+    misses_in_a_still: int = 24  # Candidates come likeliest first. A search ends when this many in a row were no face.
+    misses_in_a_stream: int = 2
+    full_search_seconds: float = 0.3  # After this long without a search, the next one covers everything.
+    few_faces: int = 8  # With room for no more faces than this, the small ones may not have to be searched for.
+    larger_than_window: float = 1.5  # A face may turn out this many times larger than the detector's window,
+    larger_than_candidate: float = 1.4  # and than its candidate.
+
+
+SEARCH = SearchParameters()
 
 
 @dataclass(slots=True)
@@ -26,7 +33,7 @@ class Progress:
     position: int = 0
 
 
-class Wish(NamedTuple):
+class SearchRequest(NamedTuple):
     taken: list[Crop]  # the faces that are tracked in this frame
     room: float  # for this many more, and the largest get it
     missing_size: float  # of the smallest face that has just gone, or infinite
@@ -38,42 +45,51 @@ class Finder(Generic[Memory]):
     tracker: Tracker[Memory]
     region: Box | None = None
 
-    def shrinkage(self, width: int, height: int) -> float:
+    def max_reduction(self, width: int, height: int) -> float:
         """How many times smaller a frame may be decoded at no loss to the search."""
         return search.finest_scale(self._area(width, height))
 
-    def search(self, frame: Frame, t: float, progress: Progress, wish: Wish) -> list[tuple[Fit, Memory]]:
+    def search(self, frame: Frame, t: float, progress: Progress, request: SearchRequest) -> list[tuple[Fit, Memory]]:
         """New faces, the largest first."""
         area, elapsed = self._area(frame.width, frame.height), t - progress.searched_at
         progress.searched_at = t
         if not (area.width and area.height):
             return []
-        if elapsed > _FRESH_START:
+        if elapsed > SEARCH.full_search_seconds:
             rounds = (
-                search.by_size(self.detector, area) if wish.room <= _FEW else [search.all_tiles(self.detector, area)]
+                search.by_size(self.detector, area)
+                if request.room <= SEARCH.few_faces
+                else [search.all_tiles(self.detector, area)]
             )
-            patience = _PATIENCE_IN_A_STILL
+            most_misses = SEARCH.misses_in_a_still
         else:
-            more = search.tiles_for_return(self.detector, area, progress.position, elapsed, wish.missing_size)
+            more = search.tiles_for_return(self.detector, area, progress.position, elapsed, request.missing_size)
             tiles, progress.position = search.next_tiles(self.detector, area, progress.position, elapsed)
-            rounds, patience = [list(dict.fromkeys(tiles + more))], _PATIENCE_IN_A_STREAM
-        frame.sharpen(search.finest_scale(area))
+            rounds, most_misses = [list(dict.fromkeys(tiles + more))], SEARCH.misses_in_a_stream
+        frame.decode_at_least(search.finest_scale(area))
         pyramid = Pyramid(frame.pixels, frame.reduction)
         faces: list[tuple[Fit, Memory]] = []
         for tiles in filter(None, rounds):
-            if self._largest_face(tiles) > _size_to_beat(faces, wish.room):
-                faces = self._with_verified(faces, self.detector.candidates(pyramid, tiles), frame, wish, patience)
+            if self._largest_face(tiles) > _size_to_beat(faces, request.room):
+                faces = self._with_verified(
+                    faces, self.detector.candidates(pyramid, tiles), frame, request, most_misses
+                )
         return faces
 
     def _largest_face(self, tiles: list[Tile]) -> float:
-        return _LARGER_THAN_WINDOW * self.detector.layout.window.width * max(abs(tile.step) for tile in tiles)
+        return SEARCH.larger_than_window * self.detector.layout.window.width * max(abs(tile.step) for tile in tiles)
 
     def _with_verified(
-        self, faces: list[tuple[Fit, Memory]], candidates: list[Crop], frame: Frame, wish: Wish, patience: int
+        self,
+        faces: list[tuple[Fit, Memory]],
+        candidates: list[Crop],
+        frame: Frame,
+        request: SearchRequest,
+        most_misses: int,
     ) -> list[tuple[Fit, Memory]]:
-        taken, misses = wish.taken + [fit.crop for fit, _ in faces], 0
+        taken, misses = request.taken + [fit.crop for fit, _ in faces], 0
         for candidate in candidates:
-            too_small = _LARGER_THAN_CANDIDATE * candidate.size < _size_to_beat(faces, wish.room)
+            too_small = SEARCH.larger_than_candidate * candidate.size < _size_to_beat(faces, request.room)
             if too_small or any(crop.contains(candidate) for crop in taken):
                 continue
             found = self.tracker.start(frame, candidate)
@@ -81,7 +97,7 @@ class Finder(Generic[Memory]):
                 faces = sorted([*faces, found], key=lambda face: -face[0].crop.size)
                 taken.append(found[0].crop)
                 misses = 0
-            elif (misses := misses + 1) == patience:
+            elif (misses := misses + 1) == most_misses:
                 break
         return faces
 
@@ -93,7 +109,7 @@ class Finder(Generic[Memory]):
             return True
         points = head.completed(fit.points)
         x, y = points.real, points.imag
-        return bool(((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)).mean() >= _SHARE_IN_VIEW)
+        return bool(((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)).mean() >= SEARCH.share_in_view)
 
     def _area(self, frame_width: int, frame_height: int) -> Box:
         x, y, width, height = self.region or (0, 0, frame_width, frame_height)

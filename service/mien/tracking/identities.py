@@ -11,24 +11,32 @@ from mien.core.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
-from mien.tracking.continuity import Home, LastSeen, is_near, size_difference
-from mien.tracking.finder import Finder, Progress, Wish
-from mien.tracking.lookout import Lookout
+from mien.tracking.continuity import Anchor, LastSeen, is_near, size_difference
+from mien.tracking.finder import Finder, Progress, SearchRequest
+from mien.tracking.search_schedule import SearchSchedule
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
 
 GRACE_SECONDS = 2.0
-_SEARCH_INTERVAL = 0.1  # seconds, while every known face is in view
-# The cells under a face that was already there change less than this: from one frame to the next, and over longer.
-_WAS_JUST_THERE, _WAS_THERE = 0.15, 0.05
-_SAME_ASPECT = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class IdentityParameters:
+    search_interval: float = 0.1  # The least seconds between searches, while every known face is in view.
+    # The scene under a face that was already there changes less than this between two frames,
+    was_just_there: float = 0.15
+    was_there: float = 0.05  # and less than this over a longer time.
+    same_aspect: float = 0.03  # Aspect ratios that differ by less than this share are the same.
+
+
+IDENTITIES = IdentityParameters()
 
 
 @dataclass(slots=True)
 class Track(Generic[Memory]):
     memory: Memory
     last: LastSeen = field(default_factory=LastSeen)
-    home: Home = field(default_factory=Home)
+    anchor: Anchor = field(default_factory=Anchor)
     smoother: Smoother = field(default_factory=Smoother)
 
 
@@ -48,7 +56,7 @@ class _Stream:
     # Faces that were seen and found no room: a row of centre and side for each.
     bystanders: Points = field(default_factory=lambda: np.zeros((0, 2), complex))
     search: Progress = field(default_factory=Progress)
-    lookout: Lookout = field(default_factory=Lookout)
+    schedule: SearchSchedule = field(default_factory=SearchSchedule)
 
 
 class _Now(NamedTuple):
@@ -67,11 +75,11 @@ class Identities(Generic[Memory]):
         self._stream = _Stream()
         self.tracks: dict[int, Track[Memory]] = {}
 
-    def shrinkage(self, width: int, height: int) -> float:
+    def max_reduction(self, width: int, height: int) -> float:
         """How many times smaller the next frame, of this size, may be decoded."""
-        allowed = [self._tracker.shrinkage(track.last.crop) for track in self.tracks.values()]
+        allowed = [self._tracker.max_reduction(track.last.crop) for track in self.tracks.values()]
         if sum(track.last.t == self._stream.t for track in self.tracks.values()) < self._most:
-            allowed.append(self._finder.shrinkage(width, height))
+            allowed.append(self._finder.max_reduction(width, height))
         return min(allowed)
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
@@ -81,7 +89,7 @@ class Identities(Generic[Memory]):
         self._follow_resolution(now)
         self._follow(now)
         if len(now.seen) < self._most and self._search_is_due(now):
-            for found in self._finder.search(frame, t, self._stream.search, self._wish(now)):
+            for found in self._finder.search(frame, t, self._stream.search, self._search_request(now)):
                 self._admit(found, now)
         if len(now.seen) == len(self.tracks):
             self._stream.bystanders = self._stream.bystanders[:0]
@@ -103,8 +111,8 @@ class Identities(Generic[Memory]):
                 for scale in (frame.width / stream.width, frame.height / stream.height)
             ]
             track.last.crop = min(guesses, key=lambda guess: self._misfit(guess, now))
-            track.home = Home()
-        if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=_SAME_ASPECT):
+            track.anchor = Anchor()
+        if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=IDENTITIES.same_aspect):
             stream.reshaped_at = now.t
         stream.width, stream.height, stream.resized_at = frame.width, frame.height, now.t
 
@@ -139,17 +147,17 @@ class Identities(Generic[Memory]):
                 self._admit(found, now)
             else:
                 self._see(key, found, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
-                if track.home.is_left(track.last):
-                    self._look_back(key, fit, now)
+                if track.anchor.is_left(track.last):
+                    self._check_anchor(key, fit, now)
 
     def _is_taken(self, fit: Fit, now: _Now) -> bool:
         return any(fit.crop.overlaps(other.fit.crop) for other in now.seen.values())
 
-    def _look_back(self, key: int, followed: Fit, now: _Now) -> None:
+    def _check_anchor(self, key: int, followed: Fit, now: _Now) -> None:
         """Returns a track to its own face if a passer-by has carried it off."""
-        home = self.tracks[key].home
-        found = self._start(home.rest.crop, now)
-        if found and not self._is_taken(found[0], now) and home.is_still_there(found[0], followed):
+        anchor = self.tracks[key].anchor
+        found = self._start(anchor.seen.crop, now)
+        if found and not self._is_taken(found[0], now) and anchor.is_still_there(found[0], followed):
             self._see(key, found, now, continuous=False)
 
     def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
@@ -161,17 +169,19 @@ class Identities(Generic[Memory]):
         stream, everyone_in_view = self._stream, 0 < len(now.seen) == len(self.tracks)
         if not everyone_in_view:
             return True
-        if now.t - stream.search.searched_at < _SEARCH_INTERVAL:
+        if now.t - stream.search.searched_at < IDENTITIES.search_interval:
             return False
-        if stream.lookout.wants_a_look(now.frame, now.t, now.layout, now.crops()):
+        if stream.schedule.is_due(now.frame, now.t, now.layout, now.crops()):
             return True
         stream.search.searched_at = now.t  # Or the next search would make up for this one.
         return False
 
-    def _wish(self, now: _Now) -> Wish:
+    def _search_request(self, now: _Now) -> SearchRequest:
         missing = [track.last.crop.size for track in self._missing(now).values()]
         # A missing face may be any of those in the frame, not only one of the largest.
-        return Wish(now.crops(), math.inf if missing else self._most - len(now.seen), min(missing, default=math.inf))
+        return SearchRequest(
+            now.crops(), math.inf if missing else self._most - len(now.seen), min(missing, default=math.inf)
+        )
 
     def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""
@@ -182,7 +192,7 @@ class Identities(Generic[Memory]):
                 return
         # A face in another scene means a cut, which ends every track. A covered lens shows no face, and ends none.
         for key, track in missing.items():
-            if not now.seen and scene.change(track.last.layout, now.layout) > scene.OTHER_SCENE:
+            if not now.seen and scene.change(track.last.layout, now.layout) > scene.SCENE.other_scene:
                 del self.tracks[key]
         if len(self.tracks) == self._most:
             # A newcomer may take the place of a face that is out of sight, but not someone who was there all along.
@@ -198,7 +208,7 @@ class Identities(Generic[Memory]):
     def _is_bystander(self, crop: Crop, last: LastSeen, now: _Now) -> bool:
         if any(is_near(Crop(*known), crop) for known in self._stream.bystanders.tolist()):
             return True
-        limit = _WAS_JUST_THERE if last.t == self._stream.t else _WAS_THERE
+        limit = IDENTITIES.was_just_there if last.t == self._stream.t else IDENTITIES.was_there
         return scene.change_under(crop, now.frame, last.layout, now.layout) < limit
 
     def _note_bystander(self, crop: Crop) -> None:

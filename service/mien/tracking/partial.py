@@ -4,6 +4,7 @@ import numpy as np
 
 from mien.core.arrays import Points
 from mien.geometry import head
+from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.geometry.schemes import SCHEMES
 from mien.tracking.tracker import Fit
@@ -20,5 +21,6 @@ def fit_of(points: Points, confidence: float) -> Fit | None:
     placed = head.fitted(points)
     if abs((pose := Pose.of(placed.rotation)).yaw) > _STEEPEST_YAW:
         return None
-    visibility = [float(all(known[point] for point in region)) for region in SCHEMES[len(points)].regions]
-    return Fit(points, placed.crop, pose, confidence, visibility, [])
+    regions = zip(lm.REGIONS, SCHEMES[len(points)].regions, strict=True)
+    visibility = {name: float(all(known[point] for point in region)) for name, region in regions}
+    return Fit(points, placed.crop, pose, confidence, visibility, {})

@@ -1,6 +1,7 @@
 """The coarse pattern of light in a frame: enough to notice a cut, and too little to show anyone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,12 +11,20 @@ from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 
 _COLUMNS, _ROWS = 12, 9
-_DARK = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
-# Changes are in the logarithm of brightness, beyond what the whole frame gained or lost.
-OTHER_SCENE = 0.23  # A head that fills the frame and turns 20 degrees at once makes 0.2.
-_STEADY = 2  # grey levels for each cell
-_STIR, _STIR_OF_A_BODY = 6, 20  # grey levels, in any one cell
-_SITTER = 0.8  # crop sides from the middle of a face: as far as its head can reach
+
+
+@dataclass(frozen=True, slots=True)
+class SceneParameters:
+    dark: float = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
+    # A `change` of this much is another scene. A head that fills the frame and turns 20 degrees makes 0.2.
+    other_scene: float = 0.23
+    steady: float = 2  # A frame whose cells change by fewer grey levels than this, on average, is steady.
+    background_change: float = 6  # Grey levels by which one cell of the background must change to count,
+    body_change: float = 20  # and one below a face, where the body is.
+    head_reach: float = 0.8  # Crop sides from the middle of a face that its head can cover.
+
+
+SCENE = SceneParameters()
 
 
 def layout(frame: Frame) -> Pixels:
@@ -24,7 +33,7 @@ def layout(frame: Frame) -> Pixels:
 
 
 def _changes(before: Pixels, after: Pixels) -> Floats:
-    gains = np.log((after + _DARK) / (before + _DARK))
+    gains = np.log((after + SCENE.dark) / (before + SCENE.dark))
     return np.asarray(abs(gains - _median(gains)))
 
 
@@ -34,7 +43,7 @@ def _median(cells: Floats) -> float:
 
 def is_steady(before: Pixels, after: Pixels) -> bool:
     """A quick test that most frames pass."""
-    return cv2.norm(before, after, cv2.NORM_L1) < _STEADY * before.size
+    return cv2.norm(before, after, cv2.NORM_L1) < SCENE.steady * before.size
 
 
 def change(before: Pixels, after: Pixels) -> float:
@@ -50,15 +59,17 @@ def change_under(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> flo
     return _median(_changes(before, after)[under])
 
 
-def stirs_beside(faces: Sequence[Crop], frame: Frame, before: Pixels, after: Pixels) -> bool:
+def changes_beside(faces: Sequence[Crop], frame: Frame, before: Pixels, after: Pixels) -> bool:
     """Whether a cell has changed, other than as these heads and the bodies below them change it."""
     change = cv2.absdiff(before, after)
-    stirred = change > _STIR
+    changed = change > SCENE.background_change
     for face in faces:
         x, y = _cells_from(face, frame)
-        across, down = (_SITTER * face.size + cell / 2 for cell in (frame.width / _COLUMNS, frame.height / _ROWS))
-        stirred &= (abs(x) > across) | (y < -down) | ((y > down) & (change > _STIR_OF_A_BODY))
-    return bool(stirred.any())
+        across, down = (
+            SCENE.head_reach * face.size + cell / 2 for cell in (frame.width / _COLUMNS, frame.height / _ROWS)
+        )
+        changed &= (abs(x) > across) | (y < -down) | ((y > down) & (change > SCENE.body_change))
+    return bool(changed.any())
 
 
 def _cells_from(crop: Crop, frame: Frame) -> tuple[Floats, Floats]:

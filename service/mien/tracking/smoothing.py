@@ -12,29 +12,37 @@ from mien.geometry.pose import Pose
 from mien.geometry.schemes import SCHEMES, Scheme
 from mien.tracking.tracker import Fit
 
-# The pose rides along as two more points, on a head of this radius in crop sides.
-_RADIUS_PER_DEGREE = math.radians(0.25)
 _PARTS = [lm.JAW, lm.BROWS, lm.NOSE, [*lm.LEFT_EYE, lm.LEFT_PUPIL], [*lm.RIGHT_EYE, lm.RIGHT_PUPIL], lm.MOUTH]
 
-# A part that is this far from its points, in crop sides, follows half of the way: more for a small or dim face.
-_LEAST_NOISE, _MOST_NOISE = 0.003, 0.009
-_MOST_NOISE_OF_FEW = 0.016  # for 26 or 23 points, which are each found alone
-_NOISE_PER_FLUTTER = 5
-_NOISE_UP, _NOISE_DOWN = 1.04, 0.92  # for each frame, which settles near the lower third of the flutters
-_REST_SECONDS = 0.7  # the time constant at rest
-_UNVEILING_SECONDS = 0.4
-_LEVEL_SECONDS, _LEVEL_NOISE = 0.15, 0.9  # the same for an action unit's level, and the gap that it half follows
+
+@dataclass(frozen=True, slots=True)
+class SmoothingParameters:
+    # A part that is `noise` crop sides from its points follows half of the way. A small or dim face has more noise.
+    least_noise: float = 0.003
+    most_noise: float = 0.009
+    most_noise_of_few: float = 0.016  # For 26 or 23 points, which are each found alone.
+    noise_per_jitter: float = 5  # Jitter is how far the brows and nose move against each other between frames.
+    noise_up: float = 1.04  # The noise changes by one of these factors in each frame,
+    noise_down: float = 0.92  # and so settles near the lower third of the jitters.
+    still_seconds: float = 0.7  # The time constant of a part that is not moving.
+    sides_per_degree: float = math.radians(0.25)  # A turn counts as the movement of a head of this radius.
+    level_seconds: float = 0.15  # The time constant of an action unit's level,
+    level_noise: float = 0.9  # and the change of which it follows half.
+    reappearing_seconds: float = 0.4  # A hidden region takes this long to become fully visible.
+
+
+SMOOTHING = SmoothingParameters()
 
 
 class _Parts(NamedTuple):
     members: Floats
     means: Floats
-    calm: Integers  # the points whose flutter shows the noise
+    calm: Integers  # the points whose jitter shows the noise
 
     @classmethod
     def of(cls, scheme: Scheme) -> "_Parts":
-        rows = [[group[-1] in part for group in scheme.groups] + [False] * 2 for part in _PARTS]
-        members = np.array([*filter(any, rows), [False] * len(scheme) + [True] * 2], float)
+        rows = [[group[-1] in part for group in scheme.groups] for part in _PARTS]
+        members = np.array([*filter(any, rows)], float)
         return cls(members, members / members.sum(axis=1, keepdims=True), np.array(scheme.within(lm.BROWS + lm.NOSE)))
 
 
@@ -45,48 +53,53 @@ _PARTS_OF = {count: _Parts.of(scheme) for count, scheme in SCHEMES.items()}
 class Smoother:
     points: Points = field(default_factory=lambda: np.zeros(0, complex))
     last_raw: Points = field(default_factory=lambda: np.zeros(0, complex))
-    noise: float = _LEAST_NOISE
-    appearance: list[float] = field(default_factory=list)
-    visibility: list[float] = field(default_factory=list)
+    noise: float = SMOOTHING.least_noise
+    pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
+    levels: dict[str, float] = field(default_factory=dict)
+    visibility: dict[str, float] = field(default_factory=dict)
 
     def reset(self) -> None:
         self.points = np.zeros(0, complex)
 
     def update(self, fit: Fit, elapsed: float) -> Fit:
-        size, count = fit.crop.size, len(fit.points)
-        members, means, calm = _PARTS_OF[count]
-        raw = np.empty(count + 2, complex)
-        raw[:count], raw[-2], raw[-1] = fit.points, complex(fit.pose.yaw, fit.pose.pitch), fit.pose.roll
         if not len(self.points):
-            self.points = self.last_raw = raw
-            self.appearance, self.visibility = fit.appearance, fit.visibility
+            self.points = self.last_raw = fit.points.astype(complex)
+            self.pose, self.levels, self.visibility = fit.pose, fit.levels, fit.visibility
             return fit
-        gap, steps = raw - self.points, (raw - self.last_raw)[calm]
-        if count != lm.COUNT:  # A missing point stays missing, and one that is back starts afresh.
+        kept = math.exp(-elapsed / SMOOTHING.still_seconds)
+        self._follow_points(fit.points.astype(complex), fit.crop.size, kept)
+        self._follow_pose(fit, kept)
+        self._follow_levels(fit.levels, elapsed)
+        # A region is hidden at once and comes back slowly, or a moving hand would let glimpses through.
+        rise = elapsed / SMOOTHING.reappearing_seconds
+        self.visibility = {name: min(seen, self.visibility[name] + rise) for name, seen in fit.visibility.items()}
+        return Fit(self.points, fit.crop, self.pose, fit.confidence, self.visibility, self.levels)
+
+    def _follow_points(self, raw: Points, size: float, kept: float) -> None:
+        members, means, calm = _PARTS_OF[len(raw)]
+        gap, steps, full = raw - self.points, (raw - self.last_raw)[calm], len(raw) == lm.COUNT
+        if not full:  # A missing point stays missing, and one that is back starts afresh.
             gap[np.isnan(gap)], steps = 0, steps[~np.isnan(steps)]
         if len(steps):
-            self._learn_noise(steps, size, _MOST_NOISE if count == lm.COUNT else _MOST_NOISE_OF_FEW)
-        self.last_raw = raw
-        distance: Floats = abs(gap)
+            self._learn_noise(steps, size, SMOOTHING.most_noise if full else SMOOTHING.most_noise_of_few)
+        motion = means @ abs(gap) ** 2 / (self.noise * size) ** 2
+        self.points, self.last_raw = raw - gap * ((kept / (1 + motion * motion)) @ members), raw
+
+    def _follow_pose(self, fit: Fit, kept: float) -> None:
         # The network's pose keeps the least noise, so that a small nod keeps its size. One from points has theirs.
-        pose_noise = _LEAST_NOISE if count == lm.COUNT else max(self.noise / 2, _LEAST_NOISE)
-        distance[-2:] *= _RADIUS_PER_DEGREE * size * self.noise / pose_noise
-        motion = means @ distance**2 / (self.noise * size) ** 2
-        held = math.exp(-elapsed / _REST_SECONDS) / (1 + motion * motion)
-        self.points = raw - gap * (held @ members)
-        turn, roll = self.points[-2:].tolist()
-        kept = math.exp(-elapsed / _LEVEL_SECONDS)
-        self.appearance = [
-            level + (lag := last - level) * kept / (1 + (lag / _LEVEL_NOISE) ** 2)
-            for level, last in zip(fit.appearance, self.appearance, strict=True)
-        ]
-        # A region is hidden at once and comes back slowly, or a moving hand would let glimpses through.
-        pairs = zip(fit.visibility, self.visibility, strict=True)
-        self.visibility = [min(seen, last + elapsed / _UNVEILING_SECONDS) for seen, last in pairs]
-        pose = Pose(turn.real, turn.imag, roll.real)
-        return Fit(self.points[:count], fit.crop, pose, fit.confidence, self.visibility, self.appearance)
+        noise = SMOOTHING.least_noise if len(fit.points) == lm.COUNT else max(self.noise / 2, SMOOTHING.least_noise)
+        motion = (math.dist(fit.pose, self.pose) * SMOOTHING.sides_per_degree / noise) ** 2 / 2
+        held = kept / (1 + motion * motion)
+        self.pose = Pose(*[now - (now - last) * held for now, last in zip(fit.pose, self.pose, strict=True)])
+
+    def _follow_levels(self, levels: dict[str, float], elapsed: float) -> None:
+        kept, noise, last = math.exp(-elapsed / SMOOTHING.level_seconds), SMOOTHING.level_noise, self.levels
+        self.levels = {
+            name: level + (lag := last[name] - level) * kept / (1 + (lag / noise) ** 2)
+            for name, level in levels.items()
+        }
 
     def _learn_noise(self, steps: Points, size: float, most: float) -> None:
-        flutter = abs(steps - steps.sum() / len(steps)).sum() / len(steps) / size
-        self.noise *= _NOISE_UP if _NOISE_PER_FLUTTER * flutter > self.noise else _NOISE_DOWN
-        self.noise = min(max(self.noise, _LEAST_NOISE), most)
+        jitter = abs(steps - steps.sum() / len(steps)).sum() / len(steps) / size
+        self.noise *= SMOOTHING.noise_up if SMOOTHING.noise_per_jitter * jitter > self.noise else SMOOTHING.noise_down
+        self.noise = float(min(max(self.noise, SMOOTHING.least_noise), most))

@@ -15,12 +15,12 @@ class Fit(NamedTuple):
     crop: Crop  # around the points
     pose: Pose
     confidence: float
-    visibility: list[float]  # of each of `landmarks.REGIONS`
-    appearance: list[float]  # the level of each facial action unit; empty from a tracker that has only points
+    visibility: dict[str, float]  # for each of `landmarks.REGIONS`
+    levels: dict[str, float]  # of the action units and teeth, by name; empty from a tracker that has only points
 
 
 class Tracker(Protocol[Memory]):
-    def shrinkage(self, crop: Crop) -> float:
+    def max_reduction(self, crop: Crop) -> float:
         """How many times smaller a frame may be decoded at no loss for this face."""
 
     def blank(self) -> Memory:

@@ -20,7 +20,7 @@ _TRIMMED_WEIGHT = 0.02
 
 
 @dataclass(frozen=True, slots=True)
-class Weak:
+class WeakClassifier:
     feature: Integers
     binning: Floats
     table: Floats
@@ -43,7 +43,7 @@ class Samples:
     def subset(self, columns: Integers) -> "Samples":
         return Samples(self.window, self.integrals.take(columns, axis=1))
 
-    def respond(self, weak: Weak) -> Floats:
+    def respond(self, weak: WeakClassifier) -> Floats:
         offsets, weights = haar.corners(weak.feature[None], self.window.width + 1)
         position = weights[0].astype(np.float32) @ self.integrals[offsets[0]] * weak.binning[0] + weak.binning[1]
         return np.asarray(weak.table[position.clip(0, BINS - 1).astype(np.intp)])
@@ -106,13 +106,15 @@ def stump(positive: Floats, negative: Floats) -> tuple[Floats, Floats]:
     return np.where(np.arange(BINS) > last_below, alpha, -alpha) / 2, np.minimum(error, 1 - error)[:, 0]
 
 
-def _fit(samples: Samples, features: Integers, labels: Floats, weights: Floats, tuning: Tuning) -> list[Weak]:
+def _fit(samples: Samples, features: Integers, labels: Floats, weights: Floats, tuning: Tuning) -> list[WeakClassifier]:
     """The features with the least errors, each with its table."""
     binning, mass = np.empty((len(features), 2), np.float32), np.zeros((len(features), 2 * BINS), np.float32)
     corners = haar.corners(features, samples.window.width + 1)
     _histograms(samples.integrals, corners, (labels > 0).astype(np.int32), weights.astype(np.float32), (binning, mass))
     tables, errors = tuning(mass[:, BINS:], mass[:, :BINS])
-    return [Weak(features[k], binning[k], tables[k].astype(np.float32)) for k in np.argsort(errors)[:_FINALISTS]]
+    return [
+        WeakClassifier(features[k], binning[k], tables[k].astype(np.float32)) for k in np.argsort(errors)[:_FINALISTS]
+    ]
 
 
 def sample_weights(labels: Floats, scores: Floats) -> Floats:
@@ -124,7 +126,7 @@ def sample_weights(labels: Floats, scores: Floats) -> Floats:
 
 def next_weak(
     samples: Samples, scored: tuple[Floats, Floats], tried: Integers, tuning: Tuning, rng: np.random.Generator
-) -> Weak:
+) -> WeakClassifier:
     """One round: the best of the `tried` features, then the best of those that are similar to them.
 
     `scored` has the samples' labels, and their scores so far.

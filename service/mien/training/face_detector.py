@@ -27,27 +27,27 @@ _LEAST_FACES = 50  # A tenth of them sets the thresholds.
 _ROLL = 0.16  # radians, the standard deviation: the scan's turned tiles cover the rest
 
 
-class Sitter(NamedTuple):
+class TrainingFace(NamedTuple):
     path: Path
     crop: Crop
     yaw: float
 
 
-def sitters(faces: Sequence[Face]) -> list[Sitter]:
-    return [Sitter(face.path, Crop.around(face.points), Pose.of(face.rotation).yaw) for face in faces]
+def training_faces(faces: Sequence[Face]) -> list[TrainingFace]:
+    return [TrainingFace(face.path, Crop.around(face.points), Pose.of(face.rotation).yaw) for face in faces]
 
 
 def cascade(workspace: Workspace) -> Cascade:
     """Of the model-labelled faces."""
 
     def trained() -> Arrays:
-        faces = sitters(model_labelled(workspace))
+        faces = training_faces(model_labelled(workspace))
         return train(workspace, faces, nesting.Learner(), workspace.work / "cascade.npz").to_arrays()
 
     return Cascade.from_arrays(kept(workspace.work / "face-cascade.npz", trained))
 
 
-def train(workspace: Workspace, faces: Sequence[Sitter], learner: nesting.Learner, checkpoint: Path) -> Cascade:
+def train(workspace: Workspace, faces: Sequence[TrainingFace], learner: nesting.Learner, checkpoint: Path) -> Cascade:
     if len(faces) < _LEAST_FACES:
         raise MienError(
             "missing_input",
@@ -69,7 +69,7 @@ def train(workspace: Workspace, faces: Sequence[Sitter], learner: nesting.Learne
     )
 
 
-def positives(faces: Sequence[Sitter], rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+def positives(faces: Sequence[TrainingFace], rng: np.random.Generator) -> tuple[Pixels, Pixels]:
     """To train on, and to set the thresholds with."""
     training, evaluation = (
         np.array([patch for i, face in enumerate(faces) if (i % 10 == 0) == held_out for patch in _views(face, rng)])
@@ -78,7 +78,7 @@ def positives(faces: Sequence[Sitter], rng: np.random.Generator) -> tuple[Pixels
     return training, evaluation
 
 
-def _views(face: Sitter, rng: np.random.Generator) -> Iterator[Pixels]:
+def _views(face: TrainingFace, rng: np.random.Generator) -> Iterator[Pixels]:
     """The face's window, as far off as the nearest window of a scan can be. Turned faces count double."""
     crop, picture = face.crop, datasets.read(face.path)
     centre, side = crop.centre + crop.side * FACE_WINDOW.centre, crop.side * FACE_WINDOW.side

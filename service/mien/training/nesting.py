@@ -122,7 +122,7 @@ def _add_layer(
         scores[:], held_out_scores[:] = 0, 0
     tuning = boosting.stump if targets.learner.stumps else boosting.gentle
     pool = haar.pool(cascade.window)
-    layer: list[boosting.Weak] = []
+    layer: list[boosting.WeakClassifier] = []
     most = min(targets.layer_features, targets.first_layer_features + len(cascade.features))
     while True:
         tried = pool[rng.integers(len(pool), size=targets.features_tried)]

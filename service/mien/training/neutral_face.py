@@ -4,10 +4,10 @@ import numpy as np
 
 from mien import datasets
 from mien.actions.measures import distances
-from mien.actions.neutral import NeutralFace, view_terms
+from mien.actions.typical_face import TypicalFace, view_terms
 from mien.errors import MienError
 from mien.geometry.pose import Pose
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.network.review import found
 from mien.training.workspace import Workspace
 
@@ -16,7 +16,7 @@ _STEEPEST_YAW = 60
 _LEAST_FACES = 20  # more than the fit has terms
 
 
-def train(workspace: Workspace, network: LandmarkNetwork) -> NeutralFace:
+def train(workspace: Workspace, network: LandmarkNetwork) -> TypicalFace:
     terms, measured = [], []
     for path in workspace.pictures("fairface"):
         if reading := found(network, datasets.read(path)):
@@ -39,4 +39,4 @@ def train(workspace: Workspace, network: LandmarkNetwork) -> NeutralFace:
             fitted = np.linalg.lstsq(design * weights[:, None], target * weights, rcond=1e-4)[0]
             weights = np.maximum(abs(design @ fitted - target), 1e-3) ** -0.5
         coefficients.append(fitted)
-    return NeutralFace(np.array(coefficients))
+    return TypicalFace(np.array(coefficients))

@@ -15,7 +15,7 @@ from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection.cascade import Cascade
 from mien.errors import MienError
 from mien.geometry import landmarks as lm
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training import face_detector, neutral_face, particles
 from mien.training.aam import recipe as aam_recipe
 from mien.training.publish import as_npz, current, publish

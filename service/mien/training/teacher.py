@@ -64,7 +64,7 @@ def _shifted(face: Crop, rng: np.random.Generator) -> Crop:
 
 
 @contextmanager
-def summon(mediapipe_python: Path, peers: Path) -> Iterator[Teacher]:
+def open_teacher(mediapipe_python: Path, peers: Path) -> Iterator[Teacher]:
     with MediaPipe(mediapipe_python, peers, "still") as mediapipe:
         table = mesh_table.load(peers)
 

@@ -16,7 +16,7 @@ from rich.progress import track
 from mien import datasets
 from mien.errors import MienError
 from mien.training.storage import Arrays, kept
-from mien.training.teacher import as_rows, summon
+from mien.training.teacher import as_rows, open_teacher
 
 # Pictures labelled between two saves: about half a minute of work.
 _SHARD = 500
@@ -73,7 +73,7 @@ class Workspace:
 
         def label(start: int) -> Arrays:
             rng = np.random.default_rng(self.entropy(f"{name}-{start:06}"))
-            with summon(self.mediapipe_python, self.peers) as teacher:
+            with open_teacher(self.mediapipe_python, self.peers) as teacher:
                 pictures = (datasets.read(path, colour=True) for path in paths[start : start + _SHARD])
                 return as_rows([teacher.label(picture, rng) for picture in pictures])
 

@@ -29,7 +29,7 @@ class Memory:
 class AamTracker:
     model: Model
 
-    def shrinkage(self, crop: Crop) -> float:
+    def max_reduction(self, crop: Crop) -> float:
         return crop.size / FINEST_PIXELS
 
     def blank(self) -> Memory:
@@ -51,7 +51,7 @@ class AamTracker:
 
     def _search(self, frame: Frame, points: Points) -> tuple[Points, float]:
         face = placement(self.model.mean_shape, points)
-        frame.sharpen(self.shrinkage(face))
+        frame.decode_at_least(self.max_reduction(face))
         chip = Chip.cut(frame.pixels, face, frame.reduction)
         for level in self.model.levels:
             points = level.search(chip, points)

@@ -18,9 +18,9 @@ from mien.tracking.partial import fit_of
 from mien.tracking.particles import cues, filtering, states
 from mien.tracking.particles.model import Model
 from mien.tracking.particles.states import DIMENSIONS, SIZE, X, Y
-from mien.tracking.particles.visibility import Evidence, Knowledge
+from mien.tracking.particles.visibility import NodeStates, Observations
 from mien.tracking.tracker import Fit
-from mien.tracking.tree import TreeTracker
+from mien.tracking.tree.tracker import TreeTracker
 
 _PARTICLES = 20  # in each filter
 _SEED = 0
@@ -48,7 +48,7 @@ class Cue(enum.Flag):
 class Filters:
     motion: Motion
     particles: Floats  # by node
-    knowledge: Knowledge
+    node_states: NodeStates
     random_state: int
 
 
@@ -72,11 +72,11 @@ class ParticleTracker:
         self._links = np.hstack([model.means[:, :SIZE], variances[:, :SIZE]])[self._regions]
         self._own_link = np.zeros_like(self._links[:1])
 
-    def shrinkage(self, crop: Crop) -> float:
-        return self.seeker.shrinkage(crop)
+    def max_reduction(self, crop: Crop) -> float:
+        return self.seeker.max_reduction(crop)
 
     def blank(self) -> Filters:
-        return Filters(Motion(Crop(0j, 1 + 0j)), np.zeros(0), Knowledge.first(self.model.templates), _SEED)
+        return Filters(Motion(Crop(0j, 1 + 0j)), np.zeros(0), NodeStates.first(self.model.templates), _SEED)
 
     def start(self, frame: Frame, candidate: Crop) -> tuple[Fit, Filters] | None:
         if not (found := self.seeker.start(frame, candidate)):
@@ -89,32 +89,32 @@ class ParticleTracker:
             relative[index, :SIZE] = place.real, place.imag
             estimates[index] = states.in_frame(parent, relative[index])
         particles = relative[:, None].repeat(_PARTICLES, axis=1)
-        return fit, Filters(Motion(fit.crop), particles, Knowledge.first(self.model.templates), _SEED)
+        return fit, Filters(Motion(fit.crop), particles, NodeStates.first(self.model.templates), _SEED)
 
     def update(self, memory: Filters, frame: Frame, elapsed: float) -> tuple[Fit, Filters] | None:
-        frame.sharpen(self.shrinkage(memory.motion.crop))
+        frame.decode_at_least(self.max_reduction(memory.motion.crop))
         rng, particles = np.random.default_rng(memory.random_state), memory.particles.copy()
-        estimates, evidence = self._step(memory, particles, Pyramid(frame.pixels, frame.reduction), elapsed, rng)
-        knowledge = memory.knowledge.after(evidence, self._parents, elapsed)
-        shown = knowledge.in_view()[self._points]
-        confirmed = int((shown & (evidence.margins[self._points] >= 0)).sum())
+        estimates, observations = self._step(memory, particles, Pyramid(frame.pixels, frame.reduction), elapsed, rng)
+        node_states = memory.node_states.after(observations, self._parents, elapsed)
+        shown = node_states.in_view()[self._points]
+        confirmed = int((shown & (observations.margins[self._points] >= 0)).sum())
         points = np.where(shown, estimates[self._points, X] + 1j * estimates[self._points, Y], np.nan)
-        present = confirmed >= _LEAST_CONFIRMED and knowledge.in_view()[self._regions].any()
+        present = confirmed >= _LEAST_CONFIRMED and node_states.in_view()[self._regions].any()
         if not (present and (fit := fit_of(points, confirmed / len(points)))):
             return self.start(frame, memory.motion.crop)  # The tree reaches further than the filters do.
         # The face's particles now go within the head that fits these points.
         particles[0] += states.within(states.of_head(fit.crop), estimates[0]) - particles[0].mean(axis=0)
-        return fit, Filters(memory.motion.after(fit.crop, elapsed), particles, knowledge, int(rng.integers(2**53)))
+        return fit, Filters(memory.motion.after(fit.crop, elapsed), particles, node_states, int(rng.integers(2**53)))
 
     def _step(
         self, memory: Filters, particles: Floats, pyramid: Pyramid, elapsed: float, rng: np.random.Generator
-    ) -> tuple[Floats, Evidence]:
+    ) -> tuple[Floats, Observations]:
         """Moves every filter's `particles` on, parents first. The estimates are in the frame."""
-        crop, model, templates = memory.motion.expected(elapsed), self.model, memory.knowledge.templates
+        crop, model, templates = memory.motion.expected(elapsed), self.model, memory.node_states.templates
         unit, above_face = crop.side / 2, states.of_head(crop)
         noise = self._noise * math.sqrt(min(elapsed, _LONGEST_STEP) / _USUAL_STEP)
         # A node that is out of view starts again from its parent's Gaussian, and its template has no say (section 3).
-        lost = ~memory.knowledge.in_view()
+        lost = ~memory.node_states.in_view()
         matched = (~lost & (Cue.TEMPLATES in self._weighed)).tolist()
         lost[0] = False
         particles[lost], noise[lost, :SIZE] = model.means[lost, None], self._spreads[lost, :SIZE]
@@ -136,7 +136,7 @@ class ParticleTracker:
 
         face = states.in_frame(above_face, expected[0])
         regions = {index: hits(index, face, _REGION_REACH) for index in self._regions}
-        estimates, evidence = np.empty_like(expected), Evidence.empty(templates)
+        estimates, observations = np.empty_like(expected), Observations.empty(templates)
         for index, (node, (width, height)) in enumerate(zip(self._nodes, model.extents.tolist(), strict=True)):
             parent = estimates[node.parent] if index else above_face
             if index:
@@ -145,13 +145,13 @@ class ParticleTracker:
             else:  # equation 4
                 found, links = np.array([cues.objects(*region, parent) for region in regions.values()]), self._links
             picture, reduction = pyramid.octave(abs(unit) * width / templates.shape[2])
-            evidence.margins[index], evidence.errors[index] = filtering.step(
-                (particles[index], estimates[index], evidence.patches[index]),
+            observations.margins[index], observations.errors[index] = filtering.step(
+                (particles[index], estimates[index], observations.patches[index]),
                 (noise[index], normal[index], uniform[index]),
                 (found, links, detected),
                 ((picture, reduction, width, height), templates[index], matched[index]),
                 (parent, model.means[index], self._precisions[index]),
             )
-        evidence.margins[1:] /= self._typical_margins
-        evidence.margins[0] = evidence.margins[self._regions].min()
-        return estimates, evidence
+        observations.margins[1:] /= self._typical_margins
+        observations.margins[0] = observations.margins[self._regions].min()
+        return estimates, observations

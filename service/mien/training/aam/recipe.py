@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import artifacts, datasets
+from mien import datasets
 from mien.core import model_files
 from mien.core.arrays import Points
+from mien.detection.models import load_cascade
 from mien.errors import MienError
 from mien.geometry import landmarks as lm
 from mien.geometry import schemes
 from mien.geometry.pose import Pose
 from mien.tracking.aam import file
 from mien.tracking.aam.model import POINTS, Level, Model
+from mien.tracking.models import load_aam
 from mien.training.aam import judging, learning, sittings
 from mien.training.aam.examples import example, searched, shaken
 from mien.training.aam.learning import Example, Plan
@@ -44,7 +46,7 @@ def _general(workspace: Workspace, faces: Sequence[Face]) -> Arrays:
     mean = learning.procrustes_mean([_reduced(face.points) for face in faces])
     examples = [example(*_either_way(face, rng), mean, rng) for face in _repeated(faces)]
     levels, examples = _levels(examples, _COARSE + _FINE, _SHAKE, rng)
-    detector = artifacts.cascade_detector(current(workspace.models))
+    detector = load_cascade(current(workspace.models))
     judge = judging.learn(levels, examples, map(datasets.read, scenes), detector, workspace.entropy("aam judge"))
     return file.to_arrays(Model(levels, judge))
 
@@ -64,7 +66,7 @@ def personal(workspace: Workspace, source: Path, *, is_video: bool) -> None:
     """`source` is a video of the person, or a folder of pictures with .pts files."""
     refuse_shipped(workspace.models)
     origin = current(workspace.models)
-    base = artifacts.aam(origin)
+    base = load_aam(origin)
     pictures = workspace.share_of(
         [*(sittings.from_video(source, origin) if is_video else sittings.from_labels(source))]
     )

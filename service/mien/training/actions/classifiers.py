@@ -5,7 +5,7 @@ import numpy as np
 from mien.actions.stumps import SplineFeatures, control_points, direction_terms
 from mien.core.arrays import Floats
 from mien.geometry.pose import Pose
-from mien.tracking import network as layout
+from mien.tracking.neural import network as layout
 from mien.training.actions.adaboost import boost
 from mien.training.actions.scaling import gains_and_offsets
 from mien.training.storage import Arrays

@@ -20,7 +20,7 @@ _STEEPNESS = 1.8  # log odds of presence for each grade
 _CHANGED_WEIGHT = 3.0
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     views: Views
     pairs: int  # in each batch
     # The weights of the errors in whether a unit is present, in its level, and in its change within a person.
@@ -30,16 +30,16 @@ class Lesson(NamedTuple):
 
 
 class _Draw:
-    def __init__(self, lesson: Lesson) -> None:
-        self.lesson, person = lesson, lesson.views.person
+    def __init__(self, training_set: TrainingSet) -> None:
+        self.training_set, person = training_set, training_set.views.person
         self._first = torch.searchsorted(person, person)
         self._count = torch.searchsorted(person, person, right=True) - self._first
         # Rare units count for more, though not as much as common ones.
-        shares = (lesson.views.grades >= SLIGHT).float().mean(0).clamp(1e-3, 0.5)
+        shares = (training_set.views.grades >= SLIGHT).float().mean(0).clamp(1e-3, 0.5)
         self.rarity = ((1 - shares) / shares).pow(0.35)
 
     def pairs(self) -> Tensor:
-        one = torch.randint(len(self._first), (self.lesson.pairs,))
+        one = torch.randint(len(self._first), (self.training_set.pairs,))
         return torch.cat([one, self._first[one] + (torch.rand(len(one)) * self._count[one]).long()])
 
     def loss(self, levels: Tensor, grades: Tensor, offsets: Tensor) -> Tensor:
@@ -53,13 +53,15 @@ class _Draw:
         weight = torch.mul(*known.chunk(2)) * torch.where(changed, _CHANGED_WEIGHT, 1)
         errors = torch.sub(*(levels - grades).chunk(2))
         change = (weight * F.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=1)).mean()
-        return self.lesson.presence * presence + self.lesson.level * level + self.lesson.change * change
+        return (
+            self.training_set.presence * presence + self.training_set.level * level + self.training_set.change * change
+        )
 
 
-def learn(lessons: Sequence[Lesson], steps: int) -> ActionModel:
-    model, draws = ActionModel().train(), [_Draw(lesson) for lesson in lessons]
+def learn(training_sets: Sequence[TrainingSet], steps: int) -> ActionModel:
+    model, draws = ActionModel().train(), [_Draw(training_set) for training_set in training_sets]
     # The levels at even odds of presence. People differ at rest, so it need not be at the first grade.
-    offsets = torch.nn.Parameter(torch.full((len(units.FACIAL),), 2.0))
+    offsets = torch.nn.Parameter(torch.full((len(units.MEASURED),), 2.0))
     weights = [*model.parameters()]
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in weights if (weight.ndim > 1) == decays], "weight_decay": decay}
@@ -72,11 +74,13 @@ def learn(lessons: Sequence[Lesson], steps: int) -> ActionModel:
     recent = torch.zeros(len(draws))
     for step in range(1, steps + 1):
         chosen = [draw.pairs() for draw in draws]
-        picked = [(lesson.views, rows) for lesson, rows in zip(lessons, chosen, strict=True)]
+        picked = [(training_set.views, rows) for training_set, rows in zip(training_sets, chosen, strict=True)]
         outputs = torch.cat([views.rows[rows] for views, rows in picked])
         levels = model(outputs, torch.cat([views.read.index_select(0, rows) for views, rows in picked]).float())
         parts = zip(draws, levels.split([len(rows) for rows in chosen]), chosen, strict=True)
-        losses = torch.stack([draw.loss(part, draw.lesson.views.grades[rows], offsets) for draw, part, rows in parts])
+        losses = torch.stack(
+            [draw.loss(part, draw.training_set.views.grades[rows], offsets) for draw, part, rows in parts]
+        )
         optimiser.zero_grad()
         losses.sum().backward()  # type: ignore[no-untyped-call]
         optimiser.step()

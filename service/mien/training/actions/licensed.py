@@ -13,7 +13,7 @@ from mien.actions import units
 from mien.core.arrays import Floats, Pixels
 from mien.datasets.licensed import ck, disfa
 from mien.session import Session
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions.pictures import Person, picture_of
 from mien.training.network.review import found
 

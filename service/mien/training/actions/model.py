@@ -12,7 +12,7 @@ from torch.nn import functional as F  # noqa: N812
 
 from mien.actions import units
 from mien.geometry import landmarks as lm
-from mien.tracking import network as layout
+from mien.tracking.neural import network as layout
 from mien.training.network.landmark_model import CHANNELS
 
 Place = dict[int, float]  # a weighted sum of landmarks
@@ -57,7 +57,7 @@ def _centred(points: Sequence[int]) -> Tensor:
     return chosen - chosen.mean(0)
 
 
-class _Reader(nn.Module):
+class _RegionHead(nn.Module):
     def __init__(self, places: int, points: int, outputs: int) -> None:
         super().__init__()
         self.summaries = nn.Parameter(torch.randn(places, _SHARED, _PER_PLACE) / _SHARED**0.5)
@@ -84,8 +84,8 @@ class ActionModel(nn.Module):
         super().__init__()
         self.register_buffer("places", 2 * _matrix([*_UPPER_PLACES, *_LOWER_PLACES]))
         self.register_buffer("shapes", torch.cat([_centred(_UPPER_POINTS), _centred(_LOWER_POINTS)]))
-        self.upper = _Reader(len(_UPPER_PLACES), len(_UPPER_POINTS), len(units.FACIAL[units.UPPER]))
-        self.lower = _Reader(len(_LOWER_PLACES), len(_LOWER_POINTS), len(units.FACIAL[units.LOWER]))
+        self.upper = _RegionHead(len(_UPPER_PLACES), len(_UPPER_POINTS), len(units.MEASURED[units.UPPER]))
+        self.lower = _RegionHead(len(_LOWER_PLACES), len(_LOWER_POINTS), len(units.MEASURED[units.LOWER]))
 
     def gather(self, rows: Tensor, *maps: Tensor) -> Tensor:
         """The maps at each place. This has no weights, so training does it once."""

@@ -12,8 +12,8 @@ from mien.core.arrays import Floats, Pixels, Points
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
-from mien.tracking.network import LandmarkNetwork, Reading
-from mien.training.actions.warping import Puppet
+from mien.tracking.neural.network import LandmarkNetwork, Reading
+from mien.training.actions.warping import WarpableFace
 from mien.training.actions.wrinkles import wrinkled
 from mien.training.network.chips import random_crop
 from mien.training.network.review import found
@@ -61,10 +61,10 @@ def _expression(parts: Sequence[Sequence[Display]], rng: np.random.Generator) ->
 
 def _warps(face: IctFace, grey: Pixels, reading: Reading, count: int, rng: np.random.Generator) -> Person:
     """The first is at rest."""
-    puppet, person = Puppet(face, grey, reading.points, reading.rotation), []
+    warpable, person = WarpableFace(face, grey, reading.points, reading.rotation), []
     parts = [displays.possible(part, face.shapes) for part in displays.PARTS]
     for shown in [[], *(_expression(parts, rng) for _ in range(count - 1))]:
-        pixels, points = puppet.draw(displays.morphs_of(shown), rng)
+        pixels, points = warpable.draw(displays.morphs_of(shown), rng)
         grades = displays.grades_of(shown)
         person.append(picture_of(wrinkled(pixels, points, grades, rng), points, grades))
     return person

@@ -12,10 +12,10 @@ from mien import datasets
 from mien.core.arrays import Integers
 from mien.datasets.action_codes import SLIGHT
 from mien.geometry.crop import Crop
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions import classifiers, licensed
 from mien.training.actions.cover import learn_cover
-from mien.training.actions.learning import Lesson, learn
+from mien.training.actions.learning import TrainingSet, learn
 from mien.training.actions.pictures import Person
 from mien.training.actions.scaling import scale_head
 from mien.training.actions.sources import Sources
@@ -41,22 +41,22 @@ def _repeats(real: Arrays) -> Integers:
     return np.where((shown & (shown.mean(axis=0) < _RARE)).any(axis=1), 6, 2)
 
 
-def _lessons(workspace: Workspace, network: LandmarkNetwork) -> list[Lesson]:
+def _training_sets(workspace: Workspace, network: LandmarkNetwork) -> list[TrainingSet]:
     sources, rng = Sources(workspace, network), np.random.default_rng(workspace.entropy("views"))
     real = sources.real()
-    lessons = [Lesson(view(real, _repeats(real), network, rng), pairs=64, presence=2, level=0.1, change=1)]
+    training_sets = [TrainingSet(view(real, _repeats(real), network, rng), pairs=64, presence=2, level=0.1, change=1)]
     for name, root in workspace.licensed.items():
         pictures = sources.licensed(name, root, _LICENSED[name])
-        lessons.append(Lesson(view(pictures, 4, network, rng), pairs=32, presence=1, level=0.1, change=1))
+        training_sets.append(TrainingSet(view(pictures, 4, network, rng), pairs=32, presence=1, level=0.1, change=1))
     if not datasets.exists(workspace.data, "heads"):
         log.warning("%s has no heads: going on without warps and renders, so expect less sensitivity", workspace.data)
-        return lessons
+        return training_sets
     return [
-        *lessons,
-        Lesson(view(sources.warped(), 1, network, rng), pairs=16, presence=0.05, level=0.03, change=0.7),
-        Lesson(view(sources.rendered(), 2, network, rng), pairs=24, presence=0.05, level=0.03, change=0.9),
-        Lesson(view(sources.crossed(), 2, network, rng), pairs=32, presence=0, level=0.01, change=1.3),
-        Lesson(view(sources.turning(), 2, network, rng), pairs=8, presence=0, level=0.02, change=0.4),
+        *training_sets,
+        TrainingSet(view(sources.warped(), 1, network, rng), pairs=16, presence=0.05, level=0.03, change=0.7),
+        TrainingSet(view(sources.rendered(), 2, network, rng), pairs=24, presence=0.05, level=0.03, change=0.9),
+        TrainingSet(view(sources.crossed(), 2, network, rng), pairs=32, presence=0, level=0.01, change=1.3),
+        TrainingSet(view(sources.turning(), 2, network, rng), pairs=8, presence=0, level=0.02, change=0.4),
     ]
 
 
@@ -67,8 +67,11 @@ def train(workspace: Workspace, landmarks: bytes) -> tuple[Path, Path]:
     head, stumps = (workspace.work / "actions" / f"{key:08x}.{suffix}" for suffix in ("onnx", "npz"))
     if not head.exists():
         network = LandmarkNetwork(landmarks)
-        lessons = _lessons(workspace, network)
-        real, everything = lessons[0].views, [(lesson.views.rows, lesson.views.grades) for lesson in lessons]
+        training_sets = _training_sets(workspace, network)
+        real, everything = (
+            training_sets[0].views,
+            [(training_set.views.rows, training_set.views.grades) for training_set in training_sets],
+        )
         rng = np.random.default_rng(workspace.entropy("actions"))
         rows, grades = (torch.cat(column).numpy() for column in zip(*everything, strict=True))
         chosen = rng.permutation(len(rows))[:_VIEWS_FOR_STUMPS]
@@ -76,9 +79,9 @@ def train(workspace: Workspace, landmarks: bytes) -> tuple[Path, Path]:
         save_arrays(stumps, classifiers.train(rows[chosen], grades[chosen], resting.rows.numpy()))
 
         torch.manual_seed(int(rng.integers(2**40)))
-        model = learn(lessons, max(workspace.samples // _SAMPLES_PER_STEP, _LEAST_STEPS))
+        model = learn(training_sets, max(workspace.samples // _SAMPLES_PER_STEP, _LEAST_STEPS))
         scale_head(model, resting)
-        learn_cover(model, [lesson.views for lesson in lessons])
+        learn_cover(model, [training_set.views for training_set in training_sets])
         example = network.read(BLANK_CROP.numpy(), Crop(0j, 1)).outputs
         export(model, head, example=[torch.from_numpy(example[name]) for name in model.inputs])
     return head, stumps

@@ -1,4 +1,4 @@
-"""Puts a model's levels on the common scale: 0 for the median resting face, and `units.STRANGER` for a rare one."""
+"""Puts a model's levels on the common scale: 0 for the median resting face, and `neutral_limit` for a rare one."""
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ _RARE = 99  # percentile
 
 def gains_and_offsets(resting_levels: Floats, least_spread: float) -> tuple[Floats, Floats]:
     typical, rare = np.percentile(resting_levels, [50, _RARE], axis=0)
-    gains = np.array(units.STRANGER) / (rare - typical).clip(least_spread)
+    gains = np.array([one.neutral_limit for one in units.THRESHOLDS.values()]) / (rare - typical).clip(least_spread)
     return gains, -typical * gains
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from mien import datasets
 from mien.datasets import action_codes
 from mien.geometry.crop import Crop
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions import pictures
 from mien.training.actions.pictures import Person
 from mien.training.rendering.head import head_files

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from mien.core.arrays import Integers, Pixels
 from mien.geometry.crop import Crop
-from mien.tracking.network import INPUT_PIXELS, OUTPUT_NAMES, LandmarkNetwork
+from mien.tracking.neural.network import INPUT_PIXELS, OUTPUT_NAMES, LandmarkNetwork
 from mien.training.actions.model import ActionModel
 from mien.training.actions.pictures import CONTEXT, PIXELS
 from mien.training.network import camera
-from mien.training.network.geometry import Dice
+from mien.training.network.geometry import BatchRandom
 from mien.training.storage import Arrays
 
 _AT_ONCE = 256
@@ -35,9 +35,9 @@ def _cut(picture: Pixels, rng: np.random.Generator) -> Pixels:
     return crop.cut(picture, INPUT_PIXELS)[:, :: rng.choice([-1, 1])]
 
 
-def _filmed(crops: Tensor, dice: Dice) -> Tensor:
-    lit = crops / 255 * camera.light(_LATTICE[None], dice).reshape(crops.shape)
-    return camera.recorded(camera.blurred(camera.exposed(lit, dice), dice), dice)
+def _filmed(crops: Tensor, random: BatchRandom) -> Tensor:
+    lit = crops / 255 * camera.light(_LATTICE[None], random).reshape(crops.shape)
+    return camera.recorded(camera.blurred(camera.exposed(lit, random), random), random)
 
 
 def view(pictures: Arrays, repeats: Integers | int, network: LandmarkNetwork, rng: np.random.Generator) -> Views:
@@ -45,7 +45,7 @@ def view(pictures: Arrays, repeats: Integers | int, network: LandmarkNetwork, rn
     generator, model, parts = torch.Generator().manual_seed(int(rng.integers(2**40))), ActionModel(), []
     for start in range(0, len(chosen), _AT_ONCE):
         cuts = np.array([_cut(pictures["pixels"][index], rng) for index in chosen[start : start + _AT_ONCE]])
-        crops = _filmed(torch.from_numpy(cuts)[:, None].float(), Dice(len(cuts), generator))
+        crops = _filmed(torch.from_numpy(cuts)[:, None].float(), BatchRandom(len(cuts), generator))
         seen = [network.read(crop, _WHOLE).outputs for crop in crops[:, 0].byte().numpy()]
         rows, *maps = (torch.from_numpy(np.array([one[name] for one in seen])) for name in OUTPUT_NAMES)
         parts.append([rows, model.gather(rows, *(level[:, 0] for level in maps)).half()])

@@ -18,7 +18,7 @@ _SWAY = 4.0  # degrees: the standard deviation of the turn that comes with every
 _FADE = (7.0, 9.5)  # centimetres from the nose, over which the motion dies away
 
 
-class Puppet:
+class WarpableFace:
     def __init__(self, face: IctFace, picture: Pixels, points: Points, rotation: Floats) -> None:
         self._face, self._rotation = face, rotation.astype(np.float32)
         self._picture = cv2.cvtColor(

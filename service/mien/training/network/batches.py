@@ -11,10 +11,10 @@ from torch.nn import functional as F  # noqa: N812
 
 from mien.core.arrays import Floats
 from mien.geometry import landmarks as lm
-from mien.tracking.network import INPUT_PIXELS
+from mien.tracking.neural.network import INPUT_PIXELS
 from mien.training.network import camera
 from mien.training.network.expressions import Warp, random_warp
-from mien.training.network.geometry import Dice, enlarged, in_plane, inverse, polar, times
+from mien.training.network.geometry import BatchRandom, enlarged, in_plane, inverse, polar, times
 from mien.training.network.occluders import Occluder, random_occluder
 from mien.training.storage import Arrays
 
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
     visibility: Tensor
 
 
-class Looseness(NamedTuple):
+class CropJitter(NamedTuple):
     share: float  # of the crops; the others are a tracker's, or the cascade's own
     shift: float  # in crop sides, at most
     turn: float  # radians, the standard deviation
@@ -69,8 +69,8 @@ def _rarity(chips: Arrays) -> Floats:
 
 
 class Batches:
-    def __init__(self, sources: Sequence[Source], looseness: Looseness, device: torch.device) -> None:
-        self._looseness = looseness
+    def __init__(self, sources: Sequence[Source], jitter: CropJitter, device: torch.device) -> None:
+        self._looseness = jitter
         sources = [source for source in sources if len(source.chips["trust"])]
         self._chips = {
             name: torch.cat([torch.from_numpy(source.chips[name]).to(device) for source in sources])
@@ -88,7 +88,7 @@ class Batches:
         self.mean_shape = self._chips["points"][self._chips["trust"] > 0].mean(0)
 
     def draw(self, count: int, generator: torch.Generator) -> Batch:
-        pairs, each = Dice(count // 2, generator), Dice(count, generator)
+        pairs, each = BatchRandom(count // 2, generator), BatchRandom(count, generator)
         chosen = torch.multinomial(self._odds, pairs.count, replacement=True, generator=generator)
         chip = {name: column[chosen] for name, column in self._chips.items()}
         is_face = chip["trust"] > 0
@@ -132,7 +132,9 @@ class Batches:
             visibility=visibility,
         )
 
-    def _composed(self, pixels: Tensor, in_chip: Tensor, where: Tensor, occluder: Occluder, pairs: Dice) -> Tensor:
+    def _composed(
+        self, pixels: Tensor, in_chip: Tensor, where: Tensor, occluder: Occluder, pairs: BatchRandom
+    ) -> Tensor:
         """The chip before another background, behind its occluder, and lit."""
         others = torch.multinomial(self._background_odds, pairs.count, replacement=True, generator=pairs.generator)
         front, other = _sampled(pixels, in_chip), _sampled(self._chips["pixels"][others], 0.5 * where)
@@ -147,7 +149,7 @@ class Batches:
         thing = other.lerp(skin * tone, occluder.plainness[..., None])
         lit = front.lerp(backdrop, beyond).lerp(thing, cover) * light
         twins = camera.exposed(torch.unflatten(lit, 0, (-1, 2))[:, :, 0], pairs).flatten(0, 1)[:, None]
-        return camera.blurred(twins, Dice(len(twins), pairs.generator))
+        return camera.blurred(twins, BatchRandom(len(twins), pairs.generator))
 
 
 def _sampled(pixels: Tensor, places: Tensor) -> Tensor:
@@ -157,24 +159,22 @@ def _sampled(pixels: Tensor, places: Tensor) -> Tensor:
     return read.reshape(-1, 1, INPUT_PIXELS, INPUT_PIXELS) / 255
 
 
-def _nearly_square_angle(dice: Dice) -> Tensor:
-    return dice.uniform(0, 4, 1).floor() * math.pi / 2 + dice.normal(0.15, 1)
+def _nearly_square_angle(random: BatchRandom) -> Tensor:
+    return random.uniform(0, 4, 1).floor() * math.pi / 2 + random.normal(0.15, 1)
 
 
 def _views(
-    cascade_box: Tensor, is_face: Tensor, looseness: Looseness, dice: tuple[Dice, Dice]
+    cascade_box: Tensor, is_face: Tensor, jitter: CropJitter, random: tuple[BatchRandom, BatchRandom]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each crop's centre and side in the face's unit square, and each pair's weight: 0 if it is too far off."""
-    pairs, each = dice
-    loose, astray = pairs.chance(looseness.share) | (~is_face & pairs.chance(0.4)), pairs.chance(0.05)
+    pairs, each = random
+    loose, astray = pairs.chance(jitter.share) | (~is_face & pairs.chance(0.4)), pairs.chance(0.05)
     from_cascade = pairs.chance(0.12) & ~loose & ~astray
     wide, boxed, lost = (_twice(flag)[:, None] for flag in (loose, from_cascade, astray))
 
-    centre = torch.where(
-        wide[..., None], each.uniform(-looseness.shift, looseness.shift, 1, 2), each.normal(0.028, 1, 2)
-    )
+    centre = torch.where(wide[..., None], each.uniform(-jitter.shift, jitter.shift, 1, 2), each.normal(0.028, 1, 2))
     zoom = torch.where(wide, each.uniform(-0.4, 0.42, 1), each.normal(0.045, 1))
-    turn = torch.where(wide, each.normal(looseness.turn, 1), each.normal(0.07, 1))
+    turn = torch.where(wide, each.normal(jitter.turn, 1), each.normal(0.07, 1))
     # A crop that is astray shows a part of the face, or the face at its edge, or upside down.
     part, aside = each.chance(0.55, 1), each.chance(0.7, 1)
     off = torch.where(part, each.uniform(0, 0.5, 1), torch.where(aside, each.uniform(0.55, 0.72, 1), 0))

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mien.tracking.network import INPUT_PIXELS
+from mien.tracking.neural.network import INPUT_PIXELS
 from mien.training.storage import replacing
 
 BLANK_CROP = torch.zeros(INPUT_PIXELS, INPUT_PIXELS, dtype=torch.uint8)

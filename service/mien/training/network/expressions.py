@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from mien.geometry import landmarks as lm
-from mien.training.network.geometry import Dice
+from mien.training.network.geometry import BatchRandom
 
 
 class Warp(NamedTuple):
@@ -28,7 +28,7 @@ class Warp(NamedTuple):
         return moved
 
 
-def random_warp(points: Tensor, dice: Dice) -> Warp:
+def random_warp(points: Tensor, random: BatchRandom) -> Warp:
     centres, widths, pushes = [], [], []
 
     def bump(centre: Tensor, width: tuple[float, float], x: Tensor, y: Tensor) -> None:
@@ -39,10 +39,10 @@ def random_warp(points: Tensor, dice: Dice) -> Warp:
     def between(first: int, second: int) -> Tensor:
         return (points[:, first] + points[:, second]) / 2
 
-    warped = dice.chance(0.5)
+    warped = random.chance(0.5)
 
     def sometimes(low: float, high: float) -> Tensor:
-        return dice.uniform(low, high) * (warped & dice.chance(0.45))
+        return random.uniform(low, high) * (warped & random.chance(0.45))
 
     inner_brows, lids, smile, width = (
         sometimes(*span) for span in [(-0.03, 0.024), (-0.009, 0.011), (-0.02, 0.02), (-0.03, 0.03)]
@@ -60,5 +60,5 @@ def random_warp(points: Tensor, dice: Dice) -> Warp:
         bump(points[:, corner], (0.07, 0.07), outward * width, smile + sometimes(-0.008, 0.008))
     bump(between(lm.CHIN, lm.LOWER_LIP), (0.2, 0.12), sometimes(-0.015, 0.015), sometimes(-0.02, 0.03))
     for _ in range(2):
-        bump(dice.uniform(-0.4, 0.4, 2), (0.22, 0.22), sometimes(-0.035, 0.035), sometimes(-0.035, 0.035))
+        bump(random.uniform(-0.4, 0.4, 2), (0.22, 0.22), sometimes(-0.035, 0.035), sometimes(-0.035, 0.035))
     return Warp(*(torch.stack(part, dim=1) for part in (centres, widths, pushes)))

@@ -8,7 +8,7 @@ from torch.nn import functional as F  # noqa: N812
 
 
 @dataclass(frozen=True, slots=True)
-class Dice:
+class BatchRandom:
     """Draws one value, or one array of `shape`, for each sample of a batch."""
 
     count: int

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from mien.geometry import landmarks as lm
-from mien.tracking import network as layout
+from mien.tracking.neural import network as layout
 from mien.training.network.batches import Batch
 from mien.training.network.geometry import times
 

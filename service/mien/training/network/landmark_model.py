@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from mien.geometry import landmarks as lm
-from mien.tracking import network as layout
+from mien.tracking.neural import network as layout
 
 CHANNELS = 32, 64, 96, 96
 _HIDDEN, _PER_POINT, _POINT_SUMMARY = 256, 48, 4

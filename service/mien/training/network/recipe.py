@@ -13,10 +13,10 @@ from mien import datasets
 from mien.core.arrays import Points
 from mien.detection.cascade import Cascade
 from mien.detection.proposals import ProposalDetector
-from mien.tracking.network import LandmarkNetwork
+from mien.tracking.neural.network import LandmarkNetwork
 from mien.training import faces
 from mien.training.network import review, sources
-from mien.training.network.batches import Batches, Looseness, Source
+from mien.training.network.batches import Batches, CropJitter, Source
 from mien.training.network.chips import Chip
 from mien.training.network.descent import Learner, Schedule, best_device, descend
 from mien.training.network.export import export
@@ -70,7 +70,7 @@ class Recipe:
         if not exported.exists():
             # Every window of a background counts as a negative here, and a picture of people has small faces in it.
             face_free = [source for title, source in training_data().items() if "people" not in title]
-            batches = Batches(face_free, Looseness(1, shift=0.18, turn=0.45), best_device())
+            batches = Batches(face_free, CropJitter(1, shift=0.18, turn=0.45), best_device())
             schedule = self._seeded_schedule(name, share, learning_rate=6e-3)
             model = ProposalModel()
             descend(Learner(model, ProposalLoss(), ProposalLoss.terms), batches, schedule, exported.with_suffix(".pt"))
@@ -80,7 +80,7 @@ class Recipe:
     def _train_landmarks(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
         exported = self._workspace.work / f"{name}.onnx"
         if not exported.exists():
-            batches = Batches(list(training_data().values()), Looseness(0.12, shift=0.2, turn=0.33), best_device())
+            batches = Batches(list(training_data().values()), CropJitter(0.12, shift=0.2, turn=0.33), best_device())
             schedule = self._seeded_schedule(name, share, learning_rate=2e-3)
             model = LandmarkModel(batches.mean_shape.cpu())
             descend(Learner(model, LandmarkLoss(), LandmarkLoss.terms), batches, schedule, exported.with_suffix(".pt"))

@@ -9,7 +9,7 @@ from mien import datasets
 from mien.core.arrays import Floats, Pixels, Points
 from mien.detection.detector import Detector
 from mien.geometry.crop import Crop
-from mien.tracking.network import LandmarkNetwork, Reading
+from mien.tracking.neural.network import LandmarkNetwork, Reading
 from mien.training import teacher
 from mien.training.network import sources
 from mien.training.storage import Arrays

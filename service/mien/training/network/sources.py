@@ -26,7 +26,7 @@ from mien.training.rendering.anchors import Anchors, find_anchors
 from mien.training.rendering.head import Head, head_files
 from mien.training.rendering.shots import random_shot
 from mien.training.storage import Arrays, kept
-from mien.training.teacher import summon
+from mien.training.teacher import open_teacher
 from mien.training.workspace import Item, Workspace
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def real_face(cascade: Cascade, face: Face) -> list[Chip]:
 
 def head_anchors(workspace: Workspace) -> dict[Path, Anchors]:
     def compute(path: Path) -> Arrays:
-        with summon(workspace.mediapipe_python, workspace.peers) as teacher:
+        with open_teacher(workspace.mediapipe_python, workspace.peers) as teacher:
             return find_anchors(Head(path), teacher, np.random.default_rng(workspace.entropy(path.stem)))._asdict()
 
     if not datasets.exists(workspace.data, "heads"):

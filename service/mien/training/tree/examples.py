@@ -12,7 +12,7 @@ import numpy as np
 from mien import datasets
 from mien.core.arrays import Flags, Floats, Pixels, Points
 from mien.detection.tiling import Pyramid
-from mien.detection.tree import Place, Sight
+from mien.detection.tree import Place, WindowGeometry
 from mien.geometry import head
 from mien.geometry.pose import Pose
 from mien.training.nesting import Background
@@ -93,7 +93,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self._shown)
 
-    def _drawn(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Pyramid, Sight, Place]]:
+    def _drawn(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Pyramid, WindowGeometry, Place]]:
         for index in rng.choice(len(self), count, p=self._chances):
             one, part, place = self._shown[index]
             sight = self._flipped if self._flipped and rng.random() < 0.5 else part.sight

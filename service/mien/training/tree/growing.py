@@ -15,7 +15,7 @@ from mien.detection import search
 from mien.detection.cascade import Cascade
 from mien.detection.cascade_detector import FACE_WINDOW, CascadeDetector
 from mien.detection.tiling import Pyramid
-from mien.detection.tree import Node, Place, Sight, Tree
+from mien.detection.tree import Node, Place, Tree, WindowGeometry
 from mien.errors import MienError
 from mien.geometry.crop import Box
 from mien.training import nesting
@@ -65,7 +65,7 @@ class Grower:
     held_out: Sequence[Example]
 
     def grow(self, root: Cascade, scenes: Sequence[Pixels]) -> Tree:
-        sight = Sight(root.window, 2 * FACE_WINDOW.size / root.window.width, mirrored=False)
+        sight = WindowGeometry(root.window, 2 * FACE_WINDOW.size / root.window.width, mirrored=False)
         nodes = {"face": Node("face", -1, -1, root, sight, 0j, 0j, 0j, [0] * links.ACTIVATORS, 0.0, 0.0, 0.0)}
         alarms = self._false_alarms(root, scenes)
         rng = np.random.default_rng(self.workspace.entropy("root error"))
@@ -190,7 +190,9 @@ def _too_few(part: Part) -> MienError:
     return MienError("missing_input", f"too few pictures show the {part.name} whole, with labels for its points")
 
 
-def _within_false_alarms(sight: Sight, reach: complex, alarms: list[tuple[Pyramid, Place]]) -> list[Background]:
+def _within_false_alarms(
+    sight: WindowGeometry, reach: complex, alarms: list[tuple[Pyramid, Place]]
+) -> list[Background]:
     """The part's search region wherever the root is wrong."""
     columns, rows = sight.windows(reach)
     return stacked(

@@ -5,7 +5,7 @@ import numpy as np
 from mien.core.arrays import Floats, Points
 from mien.detection import haar
 from mien.detection.cascade import Cascade
-from mien.detection.tree import Sight
+from mien.detection.tree import WindowGeometry
 
 PARENT_FEATURES, _CHILD_FEATURES, ACTIVATORS = 24, 8, 6  # N_p, N_c and N_a
 # The share of the examples that each edge of a search region leaves out. Equation 69's union would grow with every
@@ -14,7 +14,7 @@ _LEFT_OUT = 0.002
 _LEAST_REACH = 2  # pixels of the child's window: a few like examples would leave a single window
 
 
-def _edges(cascade: Cascade, sight: Sight, count: int) -> list[tuple[Floats, Floats]]:
+def _edges(cascade: Cascade, sight: WindowGeometry, count: int) -> list[tuple[Floats, Floats]]:
     """Equations 58 and 59: the x and y of each edge of the first features, from the window's centre."""
     edges = []
     for kind, x, y, width, height in cascade.features[:count].tolist():
@@ -25,7 +25,9 @@ def _edges(cascade: Cascade, sight: Sight, count: int) -> list[tuple[Floats, Flo
     return edges
 
 
-def activators(parent: tuple[Cascade, Sight], child: tuple[Cascade, Sight], offsets: Points) -> list[int]:
+def activators(
+    parent: tuple[Cascade, WindowGeometry], child: tuple[Cascade, WindowGeometry], offsets: Points
+) -> list[int]:
     """Equation 64. `offsets` are from the parent's centre to the child's in each example (equations 60 and 61)."""
 
     def nearest(ours: Floats, theirs: Floats, shifts: Floats) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mien.detection.haar import Window
-from mien.detection.tree import Sight
+from mien.detection.tree import WindowGeometry
 
 # The 26 points, in their order.
 POINTS = [
@@ -23,7 +23,7 @@ class Part(NamedTuple):
     name: str
     parent: str
     centre: list[int]  # the points at whose mean its window is centred
-    sight: Sight
+    sight: WindowGeometry
 
     @property
     def cascade(self) -> str:
@@ -67,7 +67,7 @@ _RULES = [
 def _parts(rule: _Rule) -> Iterator[Part]:
     for side in ("left", "right") if "*" in rule.name else ("",):
         name, parent, *centre = (text.replace("*", side) for text in (rule.name, rule.parent, *rule.centre))
-        sight = Sight(rule.window, 1 / rule.pixels, mirrored=side == "right")
+        sight = WindowGeometry(rule.window, 1 / rule.pixels, mirrored=side == "right")
         yield Part(name, parent, [POINTS.index(point) for point in centre or [name]], sight)
 
 

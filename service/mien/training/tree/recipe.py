@@ -51,8 +51,8 @@ def _grown(workspace: Workspace, folder: Path, own: Labelled | None, learner: Le
     faces = own or model_labels(workspace)
     if own or learner != Learner():
         heads = [(path, head.fitted(points)) for path, points in faces]
-        sitters = [face_detector.Sitter(path, one.crop, Pose.of(one.rotation).yaw) for path, one in heads]
-        train = functools.partial(face_detector.train, workspace, sitters, learner, folder / "face.layers.npz")
+        training_faces = [face_detector.TrainingFace(path, one.crop, Pose.of(one.rotation).yaw) for path, one in heads]
+        train = functools.partial(face_detector.train, workspace, training_faces, learner, folder / "face.layers.npz")
         root = Cascade.from_arrays(kept(folder / "face.npz", lambda: train().to_arrays()))
     else:
         root = face_detector.cascade(workspace)

@@ -24,7 +24,7 @@ _ESCAPE = 0.6 + 0.6j  # eye distances, within which the root looks for a face th
 
 
 @dataclass(frozen=True, slots=True)
-class Last:
+class TreeMemory:
     motion: Motion
     regions: list[complex]  # where the root's children were, in eye distances from it; NaN for one that was not found
 
@@ -33,29 +33,29 @@ class Last:
 class TreeTracker:
     tree: Tree
 
-    def shrinkage(self, crop: Crop) -> float:
+    def max_reduction(self, crop: Crop) -> float:
         return crop.size / _FINEST_PIXELS
 
-    def blank(self) -> Last:
-        return Last(Motion(Crop(0j, 1 + 0j)), [])
+    def blank(self) -> TreeMemory:
+        return TreeMemory(Motion(Crop(0j, 1 + 0j)), [])
 
-    def start(self, frame: Frame, candidate: Crop) -> tuple[Fit, Last] | None:
+    def start(self, frame: Frame, candidate: Crop) -> tuple[Fit, TreeMemory] | None:
         pyramid = self._pyramid(frame, candidate)
         crop, support = self.tree.verify(pyramid, candidate, LEVELS) or (candidate, 0)
         # The first look gives the face's true turn and size to the second.
         rough = self._look(pyramid, crop) if support >= _START else None
         found = rough and self._look(pyramid, rough[0].crop, rough[1])
-        return (found[0], Last(Motion(found[0].crop), found[1])) if found else None
+        return (found[0], TreeMemory(Motion(found[0].crop), found[1])) if found else None
 
-    def update(self, memory: Last, frame: Frame, elapsed: float) -> tuple[Fit, Last] | None:
+    def update(self, memory: TreeMemory, frame: Frame, elapsed: float) -> tuple[Fit, TreeMemory] | None:
         pyramid, last = self._pyramid(frame, memory.motion.crop), Place.of_face(memory.motion.crop)
         found = self._look(pyramid, memory.motion.expected(elapsed), memory.regions)
         if found is None and (root := self.tree.nodes[0].locate(pyramid, last, _ESCAPE)):
             found = self._look(pyramid, Place(root[0], last.unit).face_crop())
-        return (found[0], Last(memory.motion.after(found[0].crop, elapsed), found[1])) if found else None
+        return (found[0], TreeMemory(memory.motion.after(found[0].crop, elapsed), found[1])) if found else None
 
     def _pyramid(self, frame: Frame, crop: Crop) -> Pyramid:
-        frame.sharpen(self.shrinkage(crop))
+        frame.decode_at_least(self.max_reduction(crop))
         return Pyramid(frame.pixels, frame.reduction)
 
     def _look(self, pyramid: Pyramid, crop: Crop, regions: Sequence[complex] = ()) -> tuple[Fit, list[complex]] | None:

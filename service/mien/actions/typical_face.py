@@ -1,4 +1,4 @@
-"""The typical resting face as it looks from any direction. Dividing by it keeps head pose out of the measures."""
+"""The typical neutral face as it looks from any direction. Dividing by it keeps head pose out of the measures."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from mien.geometry.pose import Pose
 
 
 @dataclass(frozen=True, slots=True)
-class NeutralFace:
+class TypicalFace:
     coefficients: Floats  # from `view_terms` to the typical `distances`
 
     def measure(self, points: Points, pose: Pose) -> Measures:

@@ -12,22 +12,21 @@ _MOST_LABELS = 256  # An app can change its rules without end, and a session's s
 
 
 @dataclass(slots=True)
-class Tally:
+class RunningTotals:
     frames: int = 0
     first_t: float = 0.0
     last_t: float = 0.0
     face_seconds: float = 0.0
-    counts: list[int] = field(default_factory=lambda: [0] * len(_COUNTED))
-    labels: list[str] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)  # in each of `labels`
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTED, 0))
+    seconds: dict[str, float] = field(default_factory=dict)  # in each state
 
     def expect(self, rules: Rules) -> None:
         """Lists the states of these rules, beside those that have been given already."""
         totals = dict.fromkeys([rule.label for rule in (*rules, NEUTRAL)], 0.0)
-        totals |= {label: seconds for label, seconds in zip(self.labels, self.seconds, strict=True) if seconds}
+        totals |= {label: seconds for label, seconds in self.seconds.items() if seconds}
         if len(totals) > _MOST_LABELS:
             raise MienError("bad_rules", f"rules: a session can have {_MOST_LABELS} states in all, until it is reset")
-        self.labels, self.seconds = list(totals), list(totals.values())
+        self.seconds = totals
 
     def add(self, t: float, watched: Iterable[Face], events: Iterable[Event]) -> None:
         """`watched` are the faces that were in the last frame too. The time since then goes to their states."""
@@ -38,17 +37,17 @@ class Tally:
         for face in watched:
             self.face_seconds += elapsed
             if face.state:
-                self.seconds[self.labels.index(face.state.label)] += elapsed
+                self.seconds[face.state.label] += elapsed
         for event in events:
             if event.type in _COUNTED:
-                self.counts[_COUNTED.index(event.type)] += 1
+                self.counts[event.type] += 1
 
     def summary(self, *, states: bool) -> Summary:
-        totals = {label: round(seconds, 3) for label, seconds in zip(self.labels, self.seconds, strict=True)}
+        totals = {label: round(seconds, 3) for label, seconds in self.seconds.items()}
         return Summary(
             frames=self.frames,
             seconds=round(self.last_t - self.first_t, 3),
             face_seconds=round(self.face_seconds, 3),
-            events=dict(zip(_COUNTED, self.counts, strict=True)),
+            events=self.counts.copy(),
             states=totals if states else None,
         )

@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     points: Points
     rotation: Floats
     face: float  # the probability that the crop holds a face
-    visibility: list[float]
+    visibility: dict[str, float]  # by region
     error: float  # the network's own estimate of its mean error, in crop sides
     outputs: dict[str, Floats]  # as they came, by name
 
@@ -46,7 +46,7 @@ class LandmarkNetwork:
             points=crop.to_picture(row[POINTS].view(np.complex128)),
             rotation=in_plane(crop.side) @ row[ROTATION].reshape(3, 3),
             face=face,
-            visibility=visibility,
+            visibility=dict(zip(lm.REGIONS, visibility, strict=True)),
             error=2.0**log_error,
             outputs=dict(zip(OUTPUT_NAMES, outputs, strict=True)),
         )

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import mien
-from mien import artifacts
 from mien.core import model_files
+from mien.session import load_models
 
 NEEDED = [model_files.MANIFEST, model_files.PROPOSALS, model_files.LANDMARKS, model_files.NEUTRAL_FACE]
 
@@ -26,7 +26,7 @@ def assert_refused(path):
 
 
 def test_a_folder_of_models_is_loaded_once_and_gives_the_same_results(folder, portrait):
-    assert artifacts.load(folder) is artifacts.load(str(folder))
+    assert load_models(folder) is load_models(str(folder))
     assert mien.analyze(portrait, models=folder) == mien.analyze(portrait)
 
 

@@ -1,0 +1,159 @@
+"""From one face's levels, pose and eyelids to its action units, frame after frame."""
+
+import math
+from dataclasses import dataclass, field
+
+from mien.actions import units
+from mien.actions.baseline_levels import LEARNING_SECONDS, BaselineLevels
+from mien.actions.baseline_pose import BaselinePose
+from mien.actions.calibration import BaselineValues, Calibration, row_of
+from mien.actions.grading import Actions, Grading
+from mien.actions.noise import LevelNoise
+from mien.actions.parameters import ACTIONS
+from mien.actions.units import Levels
+from mien.eyes.blinks import Lids
+from mien.geometry.pose import Pose
+from mien.results import BaselineKind, CalibratedEvent, CalibrationFailedEvent, CalibrationFault, Event
+from mien.tracking.tracker import Fit
+
+_ABSENT = 0.69  # a grade just below `ACTIONS.release`
+
+
+def in_view(levels: Levels, fit: Fit) -> Levels:
+    """The levels, with NaN for those that cannot be seen."""
+    averted = math.hypot(fit.pose.yaw, fit.pose.pitch) > ACTIONS.steepest_view
+    for region, seen in fit.visibility.items():
+        if seen < ACTIONS.least_visibility or averted:
+            levels = levels | dict.fromkeys(units.BY_REGION[region], math.nan)
+    return levels
+
+
+def _still_grade(level: float, threshold: float) -> float:
+    """1 at the threshold. It never quite reaches 0, so that faces can still be ranked."""
+    share, soft = level / threshold, ACTIONS.still_softness
+    return 1 + level - threshold if share > 1 else share if share > soft else soft**2 / (2 * soft - share)
+
+
+def of_still(levels: Levels, pose: Pose, mirrored: bool) -> Actions:
+    """A still has no baseline, so it is graded against the typical face."""
+    grades = {name: _still_grade(level, units.THRESHOLDS[name].still) for name, level in levels.items()}
+    return Grading().update(grades | {units.BLINK: math.nan} | BaselinePose().grades(pose, mirrored), None)
+
+
+@dataclass(slots=True)
+class ActionEstimator:
+    face: int = 0
+    mirrored: bool = False
+    baseline_levels: BaselineLevels = field(default_factory=BaselineLevels)
+    baseline_pose: BaselinePose = field(default_factory=BaselinePose)
+    view: complex = 0j  # yaw + i pitch, at which the baseline's levels were learnt
+    direction: complex = 0j  # the same, in the last frame
+    speed: float = 0.0  # degrees a second: the recent peak
+    calibration: Calibration | None = None  # while one is under way
+    noise: LevelNoise = field(default_factory=LevelNoise)
+    before_blink: dict[str, float] = field(default_factory=dict)  # the upper face's last grades outside a blink
+    grading: Grading = field(default_factory=Grading)
+
+    @property
+    def baseline_kind(self) -> BaselineKind:
+        if any(self.baseline_levels.fixed.values()):
+            return "calibrated"
+        return "learnt" if max(self.baseline_levels.seconds.values()) >= LEARNING_SECONDS else "prior"
+
+    @property
+    def baseline(self) -> BaselineValues:
+        pose = Pose(self.view.real, self.view.imag, self.baseline_pose.roll.usual)
+        return BaselineValues(self.baseline_levels.learnt(), pose)
+
+    def set_baseline(self, baseline: BaselineValues, *, exact: bool, same_camera: bool) -> None:
+        self.baseline_levels.set(baseline.levels, exact)
+        if any(level is not None for level in baseline.levels.values()):
+            self.view = complex(baseline.pose.yaw, baseline.pose.pitch)
+        if same_camera:
+            self.baseline_pose = BaselinePose.at(baseline.pose)
+        self.baseline_pose.fixed = same_camera
+
+    def calibrate(self, levels: Levels, pose: Pose, t: float, events: list[Event]) -> None:
+        """Gives this frame to the calibration, if one is under way."""
+        if self.calibration:
+            self._conclude(self.calibration.update(row_of(levels, pose), t), events)
+
+    def closure(self, levels: Levels) -> float:
+        """How far the eyes are shut, in grades above this person's baseline."""
+        return levels[units.CLOSURE] - self.baseline_levels.levels[units.CLOSURE]
+
+    def update(self, levels: Levels, pose: Pose, lids: Lids, elapsed: float) -> Actions:
+        """`levels` are those `in_view`. `elapsed` is 0 in a face's first frame, and after a jump."""
+        self._follow_view(pose, step := min(elapsed, ACTIONS.longest_step))
+        yaw, pitch = pose.yaw - self.view.real, pose.pitch - self.view.imag
+        upper = math.hypot(yaw * ACTIONS.upper_slack_per_yaw, pitch * ACTIONS.upper_slack_per_pitch)
+        lower = math.hypot(yaw * ACTIONS.lower_slack_per_yaw, pitch * ACTIONS.lower_slack_per_pitch)
+        if math.hypot(yaw, pitch) < ACTIONS.same_view and math.hypot(pose.yaw, pose.pitch) < ACTIONS.steepest_learning:
+            self._learn(levels, lids, step, upper, lower)
+
+        baseline, present, moving = self.baseline_levels.levels, self.grading.present, self._speed_slack(pose, elapsed)
+        upper_grades = {
+            name: levels[name] - baseline[name] - (0.0 if present[name] else upper + moving + noise)
+            for name, noise in self.noise.slacks(levels, present, 0.0 if lids.shut else step).items()
+        }
+        grades = {
+            name: levels[name] - baseline[name] - (0.0 if present[name] else lower + moving)
+            for name in units.LOWER_FACE
+        }
+        grades |= self._held_through_blinks(upper_grades, lids, elapsed)
+        closure = lids.closure
+        grades[units.CLOSURE] = 0.0 if lids.blinking else closure if lids.shut else min(closure / 2, _ABSENT)
+        grades[units.BLINK] = closure if lids.blinking else closure * 0  # NaN stays NaN
+        grades |= self.baseline_pose.grades(pose, self.mirrored)
+        return self.grading.update(grades, elapsed, upper)
+
+    def lose_sight(self, t: float, for_good: bool, events: list[Event]) -> None:
+        if self.calibration:
+            self._conclude("no_face" if for_good else self.calibration.update(None, t), events)
+        self.grading = Grading()
+
+    def _held_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> dict[str, float]:
+        if not (lids.blinking or lids.settling) or not elapsed:
+            self.before_blink = grades
+            return grades
+        # The lids were already falling in the frame that is held, so it may turn nothing on.
+        return {
+            name: math.nan if math.isnan(grades[name]) else held if self.grading.present[name] else min(held, _ABSENT)
+            for name, held in self.before_blink.items()
+        }
+
+    def _speed_slack(self, pose: Pose, elapsed: float) -> float:
+        last, self.direction = self.direction, complex(pose.yaw, pose.pitch)
+        now = abs(self.direction - last) / max(elapsed, 1 / 60) if elapsed else 0.0
+        self.speed = max(now, self.speed * math.exp(-elapsed / ACTIONS.calming_seconds))
+        return min(max(self.speed - ACTIONS.calm_speed, 0) * ACTIONS.slack_per_speed, 1)
+
+    def _conclude(self, outcome: BaselineValues | CalibrationFault | None, events: list[Event]) -> None:
+        if isinstance(outcome, BaselineValues):
+            self.set_baseline(outcome, exact=True, same_camera=True)
+            self.grading = Grading()
+            events.append(CalibratedEvent(self.face))
+        elif outcome:
+            events.append(CalibrationFailedEvent(self.face, outcome))
+        if outcome:
+            self.calibration = None
+
+    def _follow_view(self, pose: Pose, elapsed: float) -> None:
+        direction, watched = complex(pose.yaw, pose.pitch), max(self.baseline_levels.seconds.values())
+        if abs(direction) < ACTIONS.steepest_learning:
+            self.baseline_pose.learn(pose, elapsed)
+        if not any(self.baseline_levels.fixed.values()):
+            if watched >= LEARNING_SECONDS:
+                direction = complex(self.baseline_pose.yaw.usual, self.baseline_pose.pitch.usual)
+            share = elapsed / min(watched + elapsed, ACTIONS.view_seconds) if watched else 1
+            self.view += (direction - self.view) * share
+
+    def _learn(self, levels: Levels, lids: Lids, elapsed: float, upper_slack: float, lower_slack: float) -> None:
+        # One action can press another unit's level down: raised brows hide a neutral face's frown.
+        baseline = self.baseline_levels
+        upper_slack = math.inf if baseline.is_acting(units.UPPER_FACE, levels) else upper_slack
+        lower_slack = math.inf if baseline.is_acting(units.LOWER_FACE, levels) else lower_slack
+        waiting = {"brows": lids.blinking, "eyes": lids.shut, "mouth": False}
+        for region, names in units.BY_REGION.items():
+            if not waiting[region] and not all(map(math.isnan, map(levels.__getitem__, names))):
+                baseline.learn(region, levels, elapsed, lower_slack if region == "mouth" else upper_slack)

@@ -1,0 +1,1 @@
+"""What the eyes do: whether they are shut, and when they blink."""

@@ -1,0 +1,1 @@
+"""The default tracker, and the networks that it runs on each face."""

@@ -1,0 +1,70 @@
+"""The default tracker: crop the face where it is expected, and run one small network."""
+
+import cmath
+from dataclasses import dataclass
+
+from mien.frames.frame import Frame
+from mien.geometry.crop import Crop
+from mien.geometry.pose import Pose
+from mien.tracking.motion import Motion
+from mien.tracking.neural.action_network import ActionNetwork
+from mien.tracking.neural.network import INPUT_PIXELS, LandmarkNetwork
+from mien.tracking.tracker import Fit
+
+
+@dataclass(frozen=True, slots=True)
+class NeuralParameters:
+    start_confidence: float = 0.75  # It takes more confidence to start on a face
+    stay_confidence: float = 0.35  # than to stay on it.
+    least_face_score: float = 0.05  # A crop that scores less is given up at once.
+    most_looks: int = 4  # Runs of the network on one face in one frame.
+    settled_shift: float = 0.06  # A crop is cut again if it was off by more crop sides than this,
+    settled_shape: float = 0.12  # or by more than this in the logarithm of its side.
+    smallest_crop: float = 16  # Pixels.
+    # The network's estimate of its own error, in crop sides, at which the confidence is halved.
+    poor_error: float = 0.035
+
+
+NEURAL = NeuralParameters()
+
+
+@dataclass(frozen=True, slots=True)
+class NeuralTracker:
+    network: LandmarkNetwork
+    actions: ActionNetwork
+
+    def max_reduction(self, crop: Crop) -> float:
+        return crop.size / INPUT_PIXELS
+
+    def blank(self) -> Motion:
+        return Motion(Crop(0j, 1 + 0j))
+
+    def start(self, frame: Frame, candidate: Crop) -> tuple[Fit, Motion] | None:
+        fit = self._settle(frame, candidate, NEURAL.start_confidence, least_looks=2)
+        return (fit, Motion(fit.crop)) if fit else None
+
+    def update(self, memory: Motion, frame: Frame, elapsed: float) -> tuple[Fit, Motion] | None:
+        last, expected = memory.crop, memory.expected(elapsed)
+        fit = self._settle(frame, expected, NEURAL.stay_confidence, least_looks=1)
+        if fit is None and abs(expected.centre - last.centre) > NEURAL.settled_shift * last.size:
+            fit = self._settle(
+                frame, last, NEURAL.stay_confidence, least_looks=1
+            )  # It may have stopped or turned back.
+        return (fit, memory.after(fit.crop, elapsed)) if fit else None
+
+    def _settle(self, frame: Frame, crop: Crop, least_confidence: float, least_looks: int) -> Fit | None:
+        for looks in range(1, NEURAL.most_looks + 1):
+            if looks >= least_looks:  # Most candidates are no face, and not worth decoding the frame again.
+                frame.decode_at_least(self.max_reduction(crop))
+            reading = self.network.read(frame.pixels, crop, frame.reduction)
+            cut, crop = crop, Crop.around(reading.points)
+            if reading.face < NEURAL.least_face_score or crop.size < NEURAL.smallest_crop:
+                return None
+            settled = abs(crop.centre - cut.centre) < NEURAL.settled_shift * cut.size
+            if looks >= least_looks and settled and abs(cmath.log(crop.side / cut.side)) < NEURAL.settled_shape:
+                break
+        confidence = reading.face / (1 + (reading.error / NEURAL.poor_error) ** 3)
+        if confidence < least_confidence:
+            return None
+        actions = self.actions.read(reading)
+        return Fit(reading.points, crop, Pose.of(reading.rotation), confidence, actions.visibility, actions.levels)
