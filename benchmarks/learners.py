@@ -51,7 +51,7 @@ def main(
     training_faces = face_detector.training_faces(model_labelled(space))
     # The shipped root was not trained on every tenth face either.
     faces = np.concatenate(face_detector.positives(training_faces[::10][:TEST_FACES], rng))
-    others = [sitter for index, sitter in enumerate(training_faces) if index % 10]
+    others = [face for index, face in enumerate(training_faces) if index % 10]
     positives = face_detector.positives([others[index] for index in rng.permutation(len(others))[:FACES]], rng)
     scenes, unseen = (
         [datasets.read(path) for path in datasets.scenes(space.folder("scenes"), held_out=held)]

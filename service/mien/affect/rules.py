@@ -128,7 +128,7 @@ def _check_that_each_can_answer(rules: Rules) -> None:
             raise MienError(
                 "bad_rules", f"rules.{index}: {rule.label!r} can never hold: it needs a cue that it forbids"
             )
-        # Any order of Livingston's states is a fair wish, even one in which a state hides another.
+        # Any order of Livingston's states is allowed, even one in which a state hides another.
         reordered = rule in LIVINGSTON and rule not in rules[:index] and answered != _ALWAYS
         if not holds & ~answered and not reordered:
             raise MienError("bad_rules", f"rules.{index}: {rule.label!r} is never reached: earlier rules answer first")
