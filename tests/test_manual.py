@@ -1,13 +1,16 @@
+import json
 import re
+from pathlib import Path
 
 import pytest
 
 from support import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
-PAGES = [*ROOT.glob("*.md"), *MANUAL, *sorted((ROOT / "models").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), *MANUAL, *sorted(ROOT.glob("models/*.md")), *sorted(ROOT.glob("benchmarks/*.md"))]
 SOURCES = ("service", "benchmarks", "examples", "docker", "openapi", "models", ".ci")
 BINARY = {".mp4", ".npz", ".onnx", ".pyc", ".nbc", ".nbi"}
+NAMED_PAGE = r"(?:docs|benchmarks)/[\w/-]+\.md(?:#[\w-]+)?"
 
 
 def prose(page):
@@ -45,7 +48,14 @@ def test_every_page_that_the_source_names_exists():
         (path.relative_to(ROOT).as_posix(), link)
         for path in [*files, ROOT / "run", ROOT / "pyproject.toml"]
         if path.suffix not in BINARY
-        for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", path.read_text("utf-8", errors="replace"))
+        for link in re.findall(NAMED_PAGE, path.read_text("utf-8", errors="replace"))
     ]
     assert named
     assert [(path, link) for path, link in named if not resolves(link, ROOT)] == []
+
+
+def test_each_shipped_card_is_its_template_filled_from_the_manifest():
+    for name, facts in json.loads((ROOT / "models" / "manifest.json").read_text("utf-8"))["files"].items():
+        card = Path(name).with_suffix(".md").name
+        template = (ROOT / "service" / "mien" / "training" / "cards" / card).read_text("utf-8")
+        assert (ROOT / "models" / card).read_text("utf-8") == template.format(**facts), card
