@@ -171,8 +171,8 @@ class Session:
             actions = person.actions.update(levels, fit.pose, lids, tracked.elapsed if continuous else 0.0)
 
         # Affect: nods and shakes, then cues, then the state.
-        person.affect.find_gestures(fit.pose, actions, t, continuous, events)
-        cues, rules = person.affect.cues(actions, t, events), options.rules or LIVINGSTON
+        cues = person.affect.update(tracked.sightings[key], levels, actions, {}, t, events)
+        rules = options.rules or LIVINGSTON
         state = person.affect.state(rules, cues, t, fit.confidence, events) if options.states else None
 
         # Results.

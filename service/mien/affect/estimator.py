@@ -4,13 +4,17 @@ import math
 from dataclasses import dataclass, field
 
 from mien.actions.grading import Actions
+from mien.actions.units import Levels
 from mien.affect.cues import CUES, Switch, strength
 from mien.affect.gestures import GESTURES, Gestures
 from mien.affect.parameters import AFFECT
 from mien.affect.rules import Rules
 from mien.affect.states import Decision
 from mien.geometry.pose import Pose
-from mien.results import CueEvent, Event, GestureEvent, State, StateEvent
+from mien.results import CueEvent, Event, GestureEvent, Side, State, StateEvent
+from mien.tracking.identities import Sighting
+
+EyeCues = dict[tuple[str, Side | None], float]  # strengths, by name and side
 
 _EXPRESSIVE = ("AU01", "AU04", "AU12", "AU18", "AU25", "AU26")
 
@@ -40,7 +44,14 @@ class AffectEstimator:
     switches: list[Switch] = field(default_factory=lambda: [Switch() for _ in CUES])
     decision: Decision = field(default_factory=Decision)
 
-    def find_gestures(self, pose: Pose, actions: Actions, t: float, continuous: bool, events: list[Event]) -> None:
+    def update(
+        self, sighting: Sighting, levels: Levels, actions: Actions, eye_cues: EyeCues, t: float, events: list[Event]
+    ) -> dict[str, float]:
+        """The cues that are on, each with its strength, which is 1 at its threshold."""
+        self._find_gestures(sighting.fit.pose, actions, t, sighting.continuous, events)
+        return self._cues(actions, eye_cues, t, events)
+
+    def _find_gestures(self, pose: Pose, actions: Actions, t: float, continuous: bool, events: list[Event]) -> None:
         if not continuous:
             self.gestures.jump(pose)
         face_moves = self.face_motion.update(actions, t)
@@ -51,12 +62,13 @@ class AffectEstimator:
                 GestureEvent("nod" if nodded else "shake", self.face, machine.start, round(machine.amplitude, 1))
             )
 
-    def cues(self, actions: Actions, t: float, events: list[Event]) -> dict[str, float]:
-        """The cues that are on, each with its strength, which is 1 at its threshold."""
+    def _cues(self, actions: Actions, eye_cues: EyeCues, t: float, events: list[Event]) -> dict[str, float]:
         on: dict[str, float] = {}
         started: list[Event] = []  # They follow the ends: one frame can take a turn from one side to the other.
         for cue, switch in zip(CUES, self.switches, strict=True):
-            if cue.name not in ("nod", "shake"):
+            if (cue.name, cue.side) in eye_cues:
+                value = eye_cues[cue.name, cue.side] / self.strictness
+            elif cue.name not in ("nod", "shake"):
                 value = strength(cue, actions) / self.strictness
             else:
                 machine = self.gestures.nod if cue.name == "nod" else self.gestures.shake
