@@ -1,6 +1,6 @@
 """Every feature through every interface, with each tracker, beside decoding alone and MediaPipe. Use an idle machine.
 
-It prints the Markdown tables of docs/measurements.md. groups.py makes the inputs. Linux only.
+It prints the Markdown tables of benchmarks/README.md. groups.py makes the inputs. Linux only.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""Action units on real faces that were model-labelled by looking at them. docs/measurements.md says how."""
+"""Action units on real faces that were model-labelled by looking at them. benchmarks/accuracy.md says how."""
 
 import csv
 from collections.abc import Iterable, Mapping

@@ -1,1 +1,1 @@
-"""Reads the sets that need a signed agreement, for those who hold one. docs/training.md gives the layouts."""
+"""Reads the sets that need a signed agreement, for those who hold one. benchmarks/accuracy.md gives the layouts."""
