@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import mien
-from mien.api.stores import ValkeyStore
+from mien.api.stores import Entry, ValkeyStore
 from support.relay import Relay
 from support.serving import free_port, program, running, storing
 
@@ -98,3 +98,27 @@ def test_an_idle_connection_that_a_proxy_has_reset_is_made_again(tmp_path):
         store = ValkeyStore(server.url.replace(f":{port}", f":{urlsplit(proxy.url).port}"))
         assert uvloop.run(read_after_a_reset(proxy, store)).value == b"value"
     assert len(proxy.clients) == 2
+
+
+def test_a_change_whose_reply_is_lost_takes_effect_once_and_is_reported_as_done(tmp_path):
+    async def change_with_lost_replies(proxy, store):
+        async def with_its_reply_lost(call):
+            proxy.hang_ups = 1
+            return await call
+
+        try:
+            await store.count("ticket")  # The connection is made, so the next reply is a change's.
+            assert await with_its_reply_lost(store.create("ticket", "key", b"first", 600, 1))
+            assert await with_its_reply_lost(store.replace("ticket", "key", Entry(0, b"second"), 600))
+            assert not await with_its_reply_lost(store.replace("ticket", "key", Entry(0, b"stale"), 600))
+            assert await store.read("ticket", "key") == Entry(1, b"second")
+            assert await with_its_reply_lost(store.delete("ticket", "key"))
+            assert not await with_its_reply_lost(store.delete("ticket", "key"))
+        finally:
+            await store.close()
+
+    with storing(tmp_path, port := free_port()) as server, Relay(port) as proxy:
+        store = ValkeyStore(server.url.replace(f":{port}", f":{urlsplit(proxy.url).port}"))
+        uvloop.run(change_with_lost_replies(proxy, store))
+        assert -1 not in map((client := server.client()).ttl, client.keys("mien:receipt:*"))  # Each expires.
+    assert len(proxy.clients) == 6

@@ -17,6 +17,7 @@ class Relay:
         self.clients = []  # their sockets
         self.mute = False  # loses what the server sends, and closes nothing
         self.down = False  # hangs up on newcomers
+        self.hang_ups = 0  # For so many of the server's next replies, it hangs up instead of passing them on.
 
     def __enter__(self):
         self._thread.start()
@@ -53,13 +54,16 @@ class Relay:
             return writer.close()
         self.clients.append(writer.get_extra_info("socket"))
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)
-        self._pipes.add(asyncio.create_task(self._pipe(reader, far_writer, lambda: True)))
-        self._pipes.add(asyncio.create_task(self._pipe(far_reader, writer, lambda: not self.mute)))
+        self._pipes.add(asyncio.create_task(self._pipe(reader, far_writer, from_server=False)))
+        self._pipes.add(asyncio.create_task(self._pipe(far_reader, writer, from_server=True)))
         return None
 
-    async def _pipe(self, reader, writer, passes):
+    async def _pipe(self, reader, writer, *, from_server):
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             while data := await reader.read(2**16):
-                if passes():
+                if from_server and self.hang_ups:
+                    self.hang_ups -= 1
+                    return
+                if not (from_server and self.mute):
                     self._loop.call_later(self._delay, lambda data=data: writer.is_closing() or writer.write(data))
             await asyncio.sleep(self._delay + 0.01)

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import ctypes
+import itertools
 import math
 import platform
+import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -122,6 +124,12 @@ _REPLACE = (
     _NOW + "if redis.call('HGET', KEYS[2], 'revision') ~= ARGV[3] then return 0 end; local revision = ARGV[3] + 1"
 ) + _WRITE
 _DELETE = "redis.call('ZREM', KEYS[1], KEYS[2]); return redis.call('DEL', KEYS[2])"
+# A call whose reply is lost is sent again. KEYS[3] is its receipt, so that it takes effect once and still succeeds.
+_ONCE = f"""
+    if redis.call('EXISTS', KEYS[3]) == 1 then return 1 end
+    local changed = (function() %s end)()
+    if changed == 1 then redis.call('SET', KEYS[3], '', 'EX', {2 * _TIMEOUT}) end
+    return changed"""
 
 
 class _Pool(valkey.asyncio.ConnectionPool):
@@ -157,6 +165,7 @@ class ValkeyStore:
             raise MienError("bad_setting", "--store: the URL is malformed") from None
         self._client = valkey.asyncio.Valkey.from_pool(pool)
         self._connections = asyncio.Semaphore(pool.max_connections)
+        self._receipt_prefix, self._call_numbers = f"mien:receipt:{secrets.token_hex(8)}:", itertools.count()
 
     async def _run(self, *command: object) -> Any:
         with _unavailable_on(*_VALKEY_FAULTS):
@@ -164,28 +173,29 @@ class ValkeyStore:
             async with asyncio.timeout(_TIMEOUT), self._connections:
                 return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
 
-    async def _script(self, script: str, kind: Kind, key: str, *values: object) -> int:
-        return int(await self._run("EVAL", script, 2, f"mien:{kind}s", f"mien:{kind}:{key}", *values))
+    async def _change(self, script: str, kind: Kind, key: str, *values: object) -> bool:
+        keys = f"mien:{kind}s", f"mien:{kind}:{key}", f"{self._receipt_prefix}{next(self._call_numbers)}"
+        return bool(await self._run("EVAL", _ONCE % script, len(keys), *keys, *values))
 
     async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
-        return await self._script(_CREATE, kind, key, value, math.ceil(seconds * 1000), limit) > 0
+        return await self._change(_CREATE, kind, key, value, math.ceil(seconds * 1000), limit)
 
     async def read(self, kind: Kind, key: str) -> Entry | None:
         revision, value = await self._run("HMGET", f"mien:{kind}:{key}", "revision", "value")
         return None if value is None else Entry(int(revision), value)
 
     async def replace(self, kind: Kind, key: str, entry: Entry, seconds: float) -> bool:
-        return await self._script(_REPLACE, kind, key, entry.value, math.ceil(seconds * 1000), entry.revision) > 0
+        return await self._change(_REPLACE, kind, key, entry.value, math.ceil(seconds * 1000), entry.revision)
 
     async def delete(self, kind: Kind, key: str) -> bool:
-        return await self._script(_DELETE, kind, key) > 0
+        return await self._change(_DELETE, kind, key)
 
     async def sweep(self) -> None:
         """Valkey expires the entries itself, and each count trims the index."""
 
     async def count(self, kind: Kind) -> int:
-        return await self._script(_COUNT + "return count", kind, "")
+        return int(await self._run("EVAL", _COUNT + "return count", 1, f"mien:{kind}s"))
 
     async def close(self) -> None:
-        with contextlib.suppress(*_VALKEY_FAULTS):  # A silent store does not answer TLS's goodbye.
+        with contextlib.suppress(*_VALKEY_FAULTS):  # A silent store does not answer TLS's closing message.
             await self._client.aclose()
