@@ -13,20 +13,48 @@ from mien.options import Options
 from support.media import encoded
 
 
-def admits_another(rates, cost):
-    """After a second in which each client had `rate` frames analysed, at `cost` seconds each and with no wait."""
-    load = LoadMonitor(iter([0, 1, 1]).__next__, iter([0, *[sum(rates) * cost] * 2]).__next__)
+def measure(load, clocks, rates, cost):
+    """A second in which each client had `rate` frames analysed, at `cost` seconds each and with no wait."""
     for client, rate in enumerate(rates):
         for _ in range(rate):
             load.record_frame(client)
+    clocks["wall"] += 1
+    clocks["cpu"] += sum(rates) * cost
     load.tick()
+
+
+def monitor():
+    clocks = {"wall": 0, "cpu": 0}
+    return LoadMonitor(lambda: clocks["wall"], lambda: clocks["cpu"]), clocks
+
+
+def has_room(load):
     return load.expected_wait <= Settings().max_wait
 
 
-@pytest.mark.parametrize(("fps", "cost", "most"), [(30, 0.00215, 15), (30, 0.002, 16), (15, 0.002, 33)])
-def test_the_last_camera_to_be_admitted_is_the_last_that_the_core_can_serve(fps, cost, most):
+def admits_another(rates, cost):
+    load, clocks = monitor()
+    measure(load, clocks, rates, cost)
+    return has_room(load)
+
+
+@pytest.mark.parametrize(("fps", "cost", "most"), [(30, 0.00215, 13), (30, 0.002, 14), (15, 0.002, 28)])
+def test_the_last_camera_to_be_admitted_leaves_the_core_some_room(fps, cost, most):
     assert admits_another([fps] * (most - 1), cost)
     assert not admits_another([fps] * most, cost)
+
+
+def test_cameras_that_arrive_together_count_before_they_are_measured():
+    (load, clocks), admitted = monitor(), 0
+    measure(load, clocks, [30] * 10, 0.002)
+    while has_room(load):
+        load.record_admission()
+        admitted += 1
+    assert admitted == 4
+    measure(load, clocks, [30] * 10 + [1] * 4, 0.002)  # They came at the end of the period.
+    assert not has_room(load)
+    measure(load, clocks, [30] * 10, 0.002)  # They have left.
+    assert has_room(load)
 
 
 def test_neither_a_replayed_recording_nor_one_crowd_keeps_cameras_out():

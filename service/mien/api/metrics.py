@@ -25,7 +25,7 @@ STREAMS = Gauge("mien_streams", "Open streams.", multiprocess_mode="livesum", re
 VIDEOS = Gauge("mien_videos", "Videos in progress.", multiprocess_mode="livesum", registry=_REGISTRY)
 WAIT = Gauge(
     "mien_wait_seconds",
-    "The wait for a turn that a newcomer's frames can expect, in the busiest worker.",
+    "The wait for a turn that a new client's frames can expect, in the busiest worker.",
     multiprocess_mode="livemax",
     registry=_REGISTRY,
 )

@@ -39,7 +39,7 @@ class Settings(BaseModel):
     max_pixels: int = Field(MAX_PIXELS, ge=1, le=MAX_PIXELS, description="Of one frame or still.")
     max_fps: float = Field(1000, ge=1, description="Frames a second that one stream or session may have analysed.")
     max_streams: int = Field(64, ge=1, description="Open streams, per worker.")
-    max_wait: float = Field(0.02, gt=0, description="Seconds that a newcomer's frames may have to queue.")
+    max_wait: float = Field(0.02, gt=0, description="Seconds that a new client's frames may have to queue.")
     max_sessions: int = Field(10_000, ge=1, description="REST sessions in the store, and as many unused tickets.")
     max_videos: int = Field(2, ge=0, description="Videos in progress, per worker.")
     max_video_bytes: int = Field(2**30, ge=1, description="Of one video, which is held in memory.")

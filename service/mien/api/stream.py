@@ -98,6 +98,7 @@ async def _admitted(worker: Worker, connection: WebSocketConnection) -> AsyncIte
         if secret is not None:
             await worker.access.check_token_or_ticket(secret)
         connection.admitted = True
+        worker.scheduler.load.record_admission()
         yield
 
 

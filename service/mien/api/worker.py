@@ -20,7 +20,7 @@ from mien.errors import MienError
 from mien.geometry.crop import Crop
 from mien.session import analyze, load_models
 
-_HOUSEKEEPING_SECONDS = 0.5  # seconds
+_HOUSEKEEPING_SECONDS = 0.5
 
 
 class ConcurrencyLimit:
@@ -55,11 +55,8 @@ class Worker:
         analyze(blank, models=self.models)
         self.models.landmarks.read(blank, Crop(64 + 64j, 96))
 
-        self.access, self.scheduler, self.uploads = (
-            AccessControl(settings, store),
-            Scheduler(settings),
-            Uploads(settings),
-        )
+        self.access = AccessControl(settings, store)
+        self.scheduler, self.uploads = Scheduler(settings), Uploads(settings)
         self.sessions = StoredSessions(settings, store, self.models, self.scheduler)
         self.streams = ConcurrencyLimit(settings.max_streams, "streams", metrics.STREAMS)
         self.videos = ConcurrencyLimit(settings.max_videos, "videos", metrics.VIDEOS)
