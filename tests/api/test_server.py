@@ -332,6 +332,11 @@ def test_a_page_loads_everything_from_the_service(server, page):
         assert server.request("GET", urljoin(page, source)).status_code == 200
 
 
+def test_the_docs_page_is_found_with_a_slash_after_it(server):
+    response = server.request("GET", "/docs/", follow_redirects=True)
+    assert (response.status_code, response.url.path) == (200, "/docs")
+
+
 def test_a_proxy_on_this_machine_may_pass_on_an_allowed_origins_name(server, jpeg):
     assert server.request(content=jpeg, headers={"host": "friend.example"}).status_code == 200
 

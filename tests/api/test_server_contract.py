@@ -10,7 +10,8 @@ import jsonschema_rs
 import pytest
 from fastapi.routing import APIRoute
 
-from mien.api import examples, routes, spec
+from mien import MienError
+from mien.api import examples, problems, routes, spec
 from support import ROOT
 from support.media import encoded
 from support.serving import ask, framed, serving
@@ -43,6 +44,16 @@ def test_every_route_is_described():
 def test_each_example_fits_its_schema(name):
     document = spec.openapi() if name in spec.openapi()["components"]["schemas"] else spec.asyncapi()
     validate(document, name, examples.BY_SCHEMA[name])
+
+
+def test_each_error_response_shows_an_example_of_its_own_status():
+    responses = [each["responses"] for path in spec.openapi()["paths"].values() for each in path.values()]
+    errors = [(int(status), response) for each in responses for status, response in each.items() if int(status) >= 400]
+    assert len(errors) > 50
+    for status, response in errors:
+        example = response["content"][problems.MEDIA_TYPE]["example"]
+        validate(spec.openapi(), "Problem", example)
+        assert example["status"] == problems.status_of(MienError(example["code"], "")) == status
 
 
 def test_the_stream_takes_the_documents_examples_and_its_replies_fit_the_schemas(server, portrait):

@@ -44,6 +44,16 @@ def test_a_video_gives_the_librarys_rows(server, portrait, tmp_path, as_form):
     assert rows(upload(server, params={"landmarks": 26}, **body)) == expected
 
 
+def test_the_rows_come_as_text_for_the_docs_page_which_asks_for_the_first_type_listed(server, tmp_path):
+    video = write_video(tmp_path / "clip.mp4", noise(2)).read_bytes()
+    first, *_ = server.request("GET", "/openapi.json").json()["paths"]["/v1/videos"]["post"]["responses"]["200"][
+        "content"
+    ]
+    response = upload(server, content=video, headers={"accept": first})
+    assert response.headers["content-type"] == "text/plain; charset=utf-8"
+    assert [json.loads(line)["id"] for line in response.text.splitlines()] == [0, 1]
+
+
 def test_a_video_that_breaks_off_gives_its_rows_and_then_an_error(server, tmp_path):
     *results, last = rows(upload(server, content=cut_in_half(write_video(tmp_path / "a.mp4", noise(70))).read_bytes()))
     assert 20 < len(results) < 50

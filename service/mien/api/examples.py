@@ -24,10 +24,34 @@ _BASELINE = {
     "pose": [-0.6, -5.9, 0.3],
     "same_camera": False,
 }
-_CUT_OFF = {"code": "bad_image", "detail": "the image is cut off or damaged"}
+
+# A detail for each code that a route may answer with.
+ERROR_DETAILS = {
+    "bad_image": "the image is cut off or damaged",
+    "bad_video": "the file is not a video",
+    "bad_option": "colour: no such option",
+    "bad_request": "Invalid JSON: expected value at line 1 column 1",
+    "bad_baseline": "this is not a baseline",
+    "unauthorized": "send a valid token, as `Authorization: Bearer TOKEN`",
+    "forbidden_origin": "this page's origin is not allowed; start the service with --allow-origin https://app.example",
+    "no_such_session": "there is no such session: it has ended, or was idle for too long",
+    "too_slow": "the body stalled, or came at under 10,000 bytes a second",
+    "stale_time": "the frame's time, 1.96, is not after the last frame's, 2.0",
+    "session_busy": "other requests keep changing this session; send one at a time",
+    "no_such_face": "the session has no face 3",
+    "no_baseline": "no baseline has been learnt yet: that takes a second of a face in view",
+    "bad_snapshot": "the session was stored by another version of Mien; create a new one",
+    "image_too_large": "the image has more than 67,108,864 bytes",
+    "video_too_large": "the video has more than 1,073,741,824 bytes",
+    "request_too_large": "the body has more than 262,144 bytes",
+    "too_many_frames": "a session takes at most 1000 frames a second",
+    "at_capacity": "the service has all the work that it can do in time",
+    "store_unavailable": "the session store failed (TimeoutError)",
+}
+_CUT_OFF = {"code": "bad_image", "detail": ERROR_DETAILS["bad_image"]}
 
 BY_SCHEMA: dict[str, Any] = {
-    "Options": {"faces": 2, "landmarks": "23", "mirrored": True},
+    "Options": {"faces": 2, "landmarks": "23"},
     "Calibration": {"face": 0},
     "Baseline": _BASELINE,
     "FrameResult": {

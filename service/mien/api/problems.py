@@ -42,7 +42,11 @@ def counted_error_reply(error: MienError, frame_id: int | None = None) -> str:
     return error_reply(error, frame_id)
 
 
+def document(error: MienError) -> Problem:
+    status = status_of(error)
+    return Problem(title=status.phrase, status=status.value, code=error.code, detail=error.detail)
+
+
 def problem(error: MienError) -> Response:
     status = status_of(error)
-    document = Problem(title=status.phrase, status=status.value, code=error.code, detail=error.detail)
-    return Response(document.model_dump_json(), status, _HEADERS.get(status), MEDIA_TYPE)
+    return Response(document(error).model_dump_json(), status, _HEADERS.get(status), MEDIA_TYPE)

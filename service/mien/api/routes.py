@@ -6,7 +6,7 @@ from typing import Any
 
 import pydantic_core
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import TypeAdapter
 
@@ -91,7 +91,10 @@ async def analyze_still(request: Request) -> Response:
 
 @router.post("/v1/videos")
 async def analyze_video(request: Request) -> Response:
-    """JSON Lines: a result for each frame, as it is computed. If the video breaks off, the last line is an error."""
+    """JSON Lines: a result for each frame, as it is computed. If the video breaks off, the last line is an error.
+
+    With `Accept: text/plain` the same lines come as that type, which a browser can show.
+    """
     return VideoResponse(request, _worker(request), _file_options(request))
 
 
@@ -183,6 +186,11 @@ async def get_metrics(request: Request) -> Response:
 @router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
 async def demo_page() -> Response:
     return FileResponse(STATIC / "index.html", headers={"cache-control": "no-cache"})
+
+
+@router.get("/docs/", include_in_schema=False)
+async def redirect_to_docs() -> Response:
+    return RedirectResponse("../docs")  # Relative, so that it holds behind a proxy's prefix.
 
 
 @router.api_route("/mien.js", methods=["GET", "HEAD"], include_in_schema=False)

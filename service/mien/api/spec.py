@@ -13,6 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from mien.actions.baselines import Baseline
 from mien.api import examples, messages, problems, routes, videos
+from mien.errors import MienError
 from mien.options import MAX_FACES, Options
 from mien.results import FrameResult, Summary
 
@@ -22,8 +23,16 @@ _COMMANDS: tuple[type, ...] = get_args(messages.Command)
 _REPLIES = (FrameResult, messages.ErrorReply, messages.BaselineReply, messages.PongReply)
 _BINARY = {"type": "string", "format": "binary"}
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/bmp", "image/x-portable-graymap")
-_SESSION_ERRORS = (404, 409, 410, 503)
-_BODY_ERRORS = (400, 408, 413)
+# An operation lists one code for each HTTP status that it may answer with. That code is the status's example.
+_ACCESS_ERRORS = ("unauthorized", "forbidden_origin")
+_SESSION_ERRORS = ("no_such_session", "bad_snapshot", "store_unavailable")
+_IMAGE_ERRORS = ("bad_image", "too_slow", "image_too_large")
+_JSON_ERRORS = ("too_slow", "request_too_large")
+_TIME = {
+    "type": "number",
+    "description": "The capture time in seconds, not milliseconds. It must rise. Without it, the time of arrival is "
+    "used, so give it when you send frames by hand: 0, then 0.04, 0.08 and so on.",
+}
 
 
 class _Schemas(GenerateJsonSchema):
@@ -78,32 +87,39 @@ def _file_of(*media_types: str) -> Json:
 
 class _Operation(NamedTuple):
     reply: Json | None = None
-    faults: tuple[int, ...] = ()
+    errors: tuple[str, ...] = ()
     body: Json | None = None
     query: tuple[Json, ...] = ()
 
 
 def _operations(schemas: Json) -> dict[str, _Operation]:
     options = tuple(_query(name, schema) for name, schema in _query_options(schemas).items())
-    time = _query("t", {"type": "number", "description": "The capture time in seconds. Without it, the arrival's."})
+    time = _query("t", _TIME) | {"example": 0}
     face = _query("face", {"type": "integer", "minimum": 0, "description": "Needed only if there are several faces."})
     result, image = _json_of(FrameResult), _file_of(*_IMAGE_TYPES)
-    lines: Json = {videos.MEDIA_TYPE: {}}
-    change = (*_BODY_ERRORS, *_SESSION_ERRORS)
+    video = _file_of("video/mp4", "video/webm")
+    lines: Json = {videos.TEXT_TYPE: {}, videos.MEDIA_TYPE: {}}  # /docs asks for the first.
+    change = (*_JSON_ERRORS, *_SESSION_ERRORS, "no_such_face")
     return {
-        "analyze_still": _Operation(result, (*_BODY_ERRORS, 503), image, options),
-        "analyze_video": _Operation(lines, (*_BODY_ERRORS, 503), _file_of("video/mp4", "video/webm"), options),
+        "analyze_still": _Operation(result, (*_IMAGE_ERRORS, "at_capacity"), image, options),
+        "analyze_video": _Operation(lines, ("bad_video", "too_slow", "video_too_large", "at_capacity"), video, options),
         "create_session": _Operation(
-            _json_of(messages.CreatedSession), (*_BODY_ERRORS, 503), {"content": _json_of(Options)}
+            _json_of(messages.CreatedSession),
+            ("bad_option", *_JSON_ERRORS, "at_capacity"),
+            {"content": _json_of(Options)},
         ),
-        "send_frame": _Operation(result, (*change, 429), image, (time,)),
-        "summarise_session": _Operation(_json_of(Summary), (404, 410, 503)),
-        "end_session": _Operation(None, (404, 503)),
-        "calibrate": _Operation(None, change, {"content": _json_of(messages.Calibration)}),
-        "reset_session": _Operation(None, _SESSION_ERRORS),
-        "get_baseline": _Operation(_json_of(Baseline), (400, *_SESSION_ERRORS), None, (face,)),
-        "set_baseline": _Operation(None, change, {"required": True, "content": _json_of(Baseline)}, (face,)),
-        "issue_ticket": _Operation(_json_of(messages.Ticket), (503,)),
+        "send_frame": _Operation(
+            result, (*_IMAGE_ERRORS, *_SESSION_ERRORS, "stale_time", "too_many_frames"), image, (time,)
+        ),
+        "summarise_session": _Operation(_json_of(Summary), _SESSION_ERRORS),
+        "end_session": _Operation(None, ("no_such_session", "store_unavailable")),
+        "calibrate": _Operation(None, ("bad_request", *change), {"content": _json_of(messages.Calibration)}),
+        "reset_session": _Operation(None, (*_SESSION_ERRORS, "session_busy")),
+        "get_baseline": _Operation(_json_of(Baseline), ("bad_option", *_SESSION_ERRORS, "no_baseline"), None, (face,)),
+        "set_baseline": _Operation(
+            None, ("bad_baseline", *change), {"required": True, "content": _json_of(Baseline)}, (face,)
+        ),
+        "issue_ticket": _Operation(_json_of(messages.Ticket), ("at_capacity",)),
         "check_health": _Operation(_json_of(messages.Probe)),
         "check_readiness": _Operation(_json_of(messages.Probe)),
         "get_metrics": _Operation({"text/plain": {"schema": {"type": "string"}}}),
@@ -111,27 +127,29 @@ def _operations(schemas: Json) -> dict[str, _Operation]:
 
 
 def _described(route: APIRoute, operation: _Operation) -> Json:
-    guarded, status = route.path.startswith(routes.PROTECTED_PATHS), HTTPStatus(route.status_code or 200)
+    protected, status = route.path.startswith(routes.PROTECTED_PATHS), HTTPStatus(route.status_code or 200)
     success = {"description": status.phrase} | ({"content": operation.reply} if operation.reply else {})
-    faults = sorted({*operation.faults, *((401, 403) if guarded else ())})
+    errors = sorted(map(_error_response, (*operation.errors, *(_ACCESS_ERRORS if protected else ()))))
     session = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}] * ("{id}" in route.path)
     return {
         "operationId": route.name,
         "summary": route.name.replace("_", " ").capitalize(),
         "description": route.description,
         "tags": ["Sessions" if "sessions" in route.path else "Analysis" if operation.body else "Operation"],
-        "security": [{"token": []}, {}] if guarded else [],
+        "security": [{"token": []}, {}] if protected else [],
         "parameters": [*session, *operation.query],
         **({"requestBody": operation.body} if operation.body else {}),
-        "responses": {str(status.value): success} | {str(fault): _fault(HTTPStatus(fault)) for fault in faults},
+        "responses": {str(status.value): success} | dict(errors),
     }
 
 
-def _fault(status: HTTPStatus) -> Json:
+def _error_response(example_code: str) -> tuple[str, Json]:
+    example = problems.document(MienError(example_code, examples.ERROR_DETAILS[example_code]))
+    status = HTTPStatus(example.status)
     codes = ", ".join(f"`{code}`" for code in problems.CODES.get(status, ()))
-    return {
+    return str(status.value), {
         "description": codes or "The request is malformed; `code` says how.",
-        "content": {problems.MEDIA_TYPE: {"schema": _reference(messages.Problem)}},
+        "content": {problems.MEDIA_TYPE: {"schema": _reference(messages.Problem), "example": example.model_dump()}},
     }
 
 

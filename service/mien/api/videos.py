@@ -22,6 +22,7 @@ from mien.options import Options
 Result = TypeVar("Result")
 
 MEDIA_TYPE = "application/jsonl"
+TEXT_TYPE = "text/plain"  # for /docs, which takes JSON Lines for a binary file
 _ERROR = b'{"type":"error"'
 
 # A group of its own, because Ctrl+C is for the service, which gives its requests time to finish.
@@ -39,23 +40,24 @@ class VideoResponse(Response):
     def __init__(self, request: Request, worker: Worker, options: Options) -> None:
         super().__init__()
         self._request, self._worker, settings = request, worker, worker.settings
+        self._media_type = f"{TEXT_TYPE}; charset=utf-8" if request.headers.get("accept") == TEXT_TYPE else MEDIA_TYPE
         self._job = Job(
             options.model_dump(mode="json"), settings.models, settings.max_pixels, settings.max_video_seconds
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._worker.videos.take():
-            async with contextlib.aclosing(_VideoProcess()) as reader:
-                await reader.feed(self._job.to_line())
+            async with contextlib.aclosing(_VideoProcess()) as process:
+                await process.feed(self._job.to_line())
                 async for chunk in self._worker.uploads.video(self._request):
-                    await reader.feed(chunk)
+                    await process.feed(chunk)
                 # After the body, only a disconnection can be received. Nobody is waiting for the rest then.
-                gone = asyncio.ensure_future(receive())
-                gone.add_done_callback(lambda _: reader.kill())
+                disconnected = asyncio.ensure_future(receive())
+                disconnected.add_done_callback(lambda _: process.kill())
                 try:
-                    await _send_lines(reader.lines(), send)
+                    await _send_lines(process.lines(), self._media_type, send)
                 finally:
-                    gone.cancel()
+                    disconnected.cancel()
 
 
 class _VideoProcess:
@@ -105,10 +107,10 @@ class _VideoProcess:
         self._thread.shutdown(wait=False)
 
 
-async def _send_lines(lines: AsyncIterator[bytes], send: Send) -> None:
+async def _send_lines(lines: AsyncIterator[bytes], media_type: str, send: Send) -> None:
     """A fault before the first result is an HTTP error. After it, the status is sent, so it is the last line."""
     first, last = await anext(lines), ""
-    headers = [(b"content-type", MEDIA_TYPE.encode()), (b"x-accel-buffering", b"no")]
+    headers = [(b"content-type", media_type.encode()), (b"x-accel-buffering", b"no")]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     try:
         await send({"type": "http.response.body", "body": first, "more_body": True})
