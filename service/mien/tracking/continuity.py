@@ -32,6 +32,7 @@ class ContinuityParameters:
     likely_cut: float = 0.07  # This is enough if the face's shape changes too.
     cut_per_degree: float = 0.01  # But a head in close-up changes the scene as it turns,
     cut_per_second: float = 0.4  # and over time.
+    gap_cut: float = 0.15  # The same after a gap in the frames, however long.
     studio_cut: float = 0.01  # This is enough if the face's size changes as well, as between two people in one studio.
     other_size: float = 0.03  # That takes this change in the logarithm of the size,
     zoom_per_second: float = 0.5  # plus this for each second.
@@ -90,6 +91,13 @@ class LastSeen:
         )
         sudden = change > min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
         return sudden and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+
+    def is_cut_after_gap(self, fit: Fit, layout: Pixels) -> bool:
+        change = scene.change(self.layout, layout)
+        other_shape = _shape_difference(self.points, fit) > CONTINUITY.other_shape
+        return not is_near(self.crop, fit.crop) or change > (
+            CONTINUITY.gap_cut if other_shape else scene.SCENE.other_scene
+        )
 
     def is_cut_to_reshaped(self, fit: Fit) -> bool:
         """For a frame of another aspect ratio, whose cells differ from the last one's even in the same scene."""

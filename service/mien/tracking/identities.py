@@ -17,7 +17,7 @@ from mien.tracking.search_schedule import SearchSchedule
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
 
-GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0  # A face that is out of sight keeps its id for this long.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,7 @@ class IdentityParameters:
     # The scene under a face that was already there changes less than this between two frames,
     was_just_there: float = 0.15
     was_there: float = 0.05  # and less than this over a longer time.
+    gap: float = 1.0  # More seconds than this between two frames are a gap, as from a hidden tab or a pause.
     same_aspect: float = 0.03  # Aspect ratios that differ by less than this share are the same.
 
 
@@ -38,6 +39,7 @@ class Track(Generic[Memory]):
     last: LastSeen = field(default_factory=LastSeen)
     anchor: Anchor = field(default_factory=Anchor)
     smoother: Smoother = field(default_factory=Smoother)
+    excused: float = 0.0  # seconds since it was last seen that were a gap in the frames
 
 
 class Sighting(NamedTuple):
@@ -85,7 +87,7 @@ class Identities(Generic[Memory]):
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
         """The faces in this frame, by id. A track that ends is gone from `tracks`."""
         now = _Now(frame, t, scene.layout(frame), {})
-        self.tracks = {key: track for key, track in self.tracks.items() if t - track.last.t <= GRACE_SECONDS}
+        self._end_absent_tracks(t)
         self._follow_resolution(now)
         self._follow(now)
         if len(now.seen) < self._most and self._search_is_due(now):
@@ -95,6 +97,15 @@ class Identities(Generic[Memory]):
             self._stream.bystanders = self._stream.bystanders[:0]
         self._stream.t = t
         return dict(sorted(now.seen.items()))
+
+    def _end_absent_tracks(self, t: float) -> None:
+        """A gap in the frames is no absence. Only one is excused, or a track in a time-lapse would never end."""
+        interval = t - self._stream.t
+        for key, track in list(self.tracks.items()):
+            if interval > IDENTITIES.gap and not track.excused:
+                track.excused = interval
+            if t - track.last.t - track.excused > GRACE_SECONDS:
+                del self.tracks[key]
 
     def _missing(self, now: _Now) -> dict[int, Track[Memory]]:
         return {key: track for key, track in self.tracks.items() if key not in now.seen}
@@ -129,7 +140,7 @@ class Identities(Generic[Memory]):
     def _follow(self, now: _Now) -> None:
         claims = []
         for key, track in self.tracks.items():
-            if unbroken := track.last.t == self._stream.t >= self._stream.resized_at:
+            if unbroken := track.last.t == self._stream.t >= max(self._stream.resized_at, now.t - GRACE_SECONDS):
                 found = self._if_in_view(self._tracker.update(track.memory, now.frame, now.t - track.last.t), now)
             else:
                 found = self._start(track.last.crop, now)
@@ -163,6 +174,8 @@ class Identities(Generic[Memory]):
     def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
         if track.last.t < self._stream.reshaped_at:
             return track.last.is_cut_to_reshaped(fit)
+        if now.t - track.last.t > GRACE_SECONDS:
+            return track.last.is_cut_after_gap(fit, now.layout)
         return track.last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
@@ -217,7 +230,7 @@ class Identities(Generic[Memory]):
 
     def _see(self, key: int, found: tuple[Fit, Memory], now: _Now, continuous: bool) -> None:
         track = self.tracks[key]
-        (fit, track.memory), last = found, track.last
+        (fit, track.memory), last, track.excused = found, track.last, 0.0
         track.last = LastSeen(
             now.t, fit.crop, fit.pose, fit.points, now.layout, last.layout if continuous else now.layout
         )
