@@ -18,13 +18,12 @@ from mien import datasets
 from mien.actions import units
 from mien.core import model_files
 from mien.core.inference import Network
-from mien.datasets import action_codes
+from mien.datasets import action_codes, held_out
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection import proposals
 from mien.detection.cascade_detector import FACE_WINDOW
 from mien.detection.models import load_cascade
-from mien.evaluation import real_faces
 from mien.evaluation.systems import area_under_curve, percent
 from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
@@ -43,7 +42,7 @@ class Trial:
     def __init__(self, folder: Path, data: Path, cache: Path) -> None:
         self.folder, self.models = folder, load_models(folder)
         root, rng = datasets.folder(data / "eval", "fairface-val", cache), np.random.default_rng(0)
-        rows = [row for row in real_faces.labelled_faces() if row["set"] == "fairface-val"]
+        rows = [row for row in held_out.labelled(held_out.UNITS) if row["set"] == "fairface-val"]
         pictures = [datasets.read(root / row["file"]) for row in rows]
         truths = [found(load_models().landmarks, picture) for picture in pictures]
         self.grades = np.array([action_codes.grades(row["codes"]) for row in itertools.compress(rows, truths)])

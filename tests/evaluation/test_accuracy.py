@@ -14,6 +14,7 @@ import pytest
 
 import mien
 from mien import datasets
+from mien.datasets import held_out
 from mien.detection.models import load_cascade
 from mien.evaluation import expressions, finding, ibug, real_faces, systems
 from mien.evaluation.systems import OURS
@@ -60,7 +61,7 @@ def scored(measure, root, models):
 
 def unit_areas(sample, models, step):
     """The mean AUC, and the worst unit's."""
-    measure = functools.partial(real_faces.unit_areas, real_faces.labelled_faces()[::step])
+    measure = functools.partial(real_faces.unit_areas, held_out.labelled(held_out.UNITS)[::step])
     figures = scored(measure, {name: sample(name) for name in real_faces.SETS}, models)
     return figures["mean AUC of the twelve"], min(area for figure, area in figures.items() if " AUC (" in figure)
 

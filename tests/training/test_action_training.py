@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import mien
 from mien.actions import units
 from mien.actions.stumps import SplineFeatures, control_points
-from mien.datasets import action_codes
+from mien.datasets import action_codes, held_out
 from mien.evaluation import real_faces
 from mien.evaluation.systems import area_under_curve
 from mien.geometry import landmarks as lm
@@ -38,7 +38,7 @@ def test_codes_give_grades_and_hidden_halves():
 
 
 def test_the_real_test_set_is_large_enough_and_kept_out_of_training():
-    rows = real_faces.labelled_faces()
+    rows = held_out.labelled(held_out.UNITS)
     grades = np.array([action_codes.grades(row["codes"]) for row in rows])
     for unit in real_faces.MEAN_OF:
         column = grades[:, units.INDEX[unit]]

@@ -13,6 +13,7 @@ from rich.table import Table
 from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
 from mien.core import model_files
+from mien.datasets import held_out
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection.models import load_cascade
@@ -96,7 +97,7 @@ def _figures(name: str, folders: dict[str, Path], variants: dict[str, Models], p
         return motion.video_tracking(folders["video"], variants[OURS])
     scored = {title: systems.ours(variant) for title, variant in variants.items()} | peer
     if name == "real-faces":
-        return real_faces.unit_areas(real_faces.labelled_faces(), folders, scored)
+        return real_faces.unit_areas(held_out.labelled(held_out.UNITS), folders, scored)
     return _SETS[name](folders[name], scored)
 
 

@@ -1,8 +1,6 @@
 """Action units on real faces that were model-labelled by looking at them. benchmarks/accuracy.md says how."""
 
-import csv
 from collections.abc import Iterable, Mapping
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +15,6 @@ SETS = ("300w", "aflw2000", "fairface", "fairface-val")  # that the faces are in
 MEAN_OF = ("AU01", "AU02", "AU04", "AU05", "AU07", "AU09", "AU12", "AU15", "AU18", "AU25", "AU26", "AU43")
 _LEAST_POSITIVES = 20  # for a unit to be reported
 _PIXELS, _BORDER, _BORDER_GREY = 288, 1.5, 128  # MediaPipe finds a tightly cropped face only with a border.
-
-
-def labelled_faces() -> list[dict[str, str]]:
-    with (resources.files(__package__) / "real-faces.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def _scores(find: System, pictures: Iterable[tuple[Path, dict[str, str]]]) -> list[dict[str, float]]:

@@ -7,7 +7,7 @@ from mien.core.arrays import Floats
 from mien.geometry.pose import Pose
 from mien.tracking.neural import network as layout
 from mien.training.actions.adaboost import boost
-from mien.training.actions.scaling import gains_and_offsets
+from mien.training.actions.scaling import LIMITS, gains_and_offsets
 from mien.training.storage import Arrays
 
 _ROUNDS = 120
@@ -27,7 +27,7 @@ def train(rows: Floats, grades: Floats, resting_rows: Floats) -> Arrays:
     features, resting = (np.array([*map(SplineFeatures(knots), faces)]) for faces in (controls, resting_controls))
     turning = np.linalg.lstsq(resting_terms, resting)[0]
     stumps = boost(features - terms @ turning, (grades >= _CLEAR).astype(float) - (grades == 0), _ROUNDS)
-    gains, offsets = gains_and_offsets(stumps.margins(resting - resting_terms @ turning), least_spread=0.1)
+    gains, offsets = gains_and_offsets(stumps.margins(resting - resting_terms @ turning), LIMITS, least_spread=0.1)
     return {
         "knots": knots,
         "turning": turning,

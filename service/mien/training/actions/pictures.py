@@ -47,7 +47,7 @@ def real(network: LandmarkNetwork, path: Path, grades: Floats) -> list[Person]:
     return [[picture_of(grey, reading.points, grades)]] if (reading := found(network, grey)) else []
 
 
-def _expression(parts: Sequence[Sequence[Display]], rng: np.random.Generator) -> list[tuple[Display, float]]:
+def expression(parts: Sequence[Sequence[Display]], rng: np.random.Generator) -> list[tuple[Display, float]]:
     shown = []
     for part, chance in zip(parts, _CHANCES, strict=True):
         if part and rng.random() < chance:
@@ -63,7 +63,7 @@ def _warps(face: IctFace, grey: Pixels, reading: Reading, count: int, rng: np.ra
     """The first is at rest."""
     warpable, person = WarpableFace(face, grey, reading.points, reading.rotation), []
     parts = [displays.possible(part, face.shapes) for part in displays.PARTS]
-    for shown in [[], *(_expression(parts, rng) for _ in range(count - 1))]:
+    for shown in [[], *(expression(parts, rng) for _ in range(count - 1))]:
         pixels, points = warpable.draw(displays.morphs_of(shown), rng)
         grades = displays.grades_of(shown)
         person.append(picture_of(wrinkled(pixels, points, grades, rng), points, grades))
@@ -105,7 +105,7 @@ def rendered(head: Head, scenes: Sequence[Path], people: int, rng: np.random.Gen
         scene, room = datasets.read(scenes[int(rng.integers(len(scenes)))], colour=True), random_shot(rng)
         background, tint = random_crop(scene[..., 0], rng).cut(scene, PIXELS), rng.dirichlet([0.7, 3, 1.5])
         person = []
-        for shown in [[], *(_expression(parts, rng) for _ in range(_RENDERS - 1))]:
+        for shown in [[], *(expression(parts, rng) for _ in range(_RENDERS - 1))]:
             pose = Pose(np.clip(rng.normal(0, 25), -60, 60), np.clip(rng.normal(0, 14), -35, 35), rng.normal(0, 6))
             morphs, gaze = displays.morphs_of(shown), Pose(rng.normal(0, 11), rng.normal(0, 4), 0)
             shot = dataclasses.replace(room, pose=pose, morphs=morphs, gaze=gaze, field_of_view=22, hair=True)

@@ -1,5 +1,7 @@
 """Puts a model's levels on the common scale: 0 for the median resting face, and `neutral_limit` for a rare one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
@@ -9,18 +11,19 @@ from mien.training.actions.model import ActionModel
 from mien.training.actions.views import Views
 
 _RARE = 99  # percentile
+LIMITS = [one.neutral_limit for one in units.THRESHOLDS.values()]
 
 
-def gains_and_offsets(resting_levels: Floats, least_spread: float) -> tuple[Floats, Floats]:
+def gains_and_offsets(resting_levels: Floats, limits: Sequence[float], least_spread: float) -> tuple[Floats, Floats]:
     typical, rare = np.percentile(resting_levels, [50, _RARE], axis=0)
-    gains = np.array([one.neutral_limit for one in units.THRESHOLDS.values()]) / (rare - typical).clip(least_spread)
+    gains = np.array(limits) / (rare - typical).clip(least_spread)
     return gains, -typical * gains
 
 
 @torch.no_grad()
 def scale_head(model: ActionModel, resting: Views) -> None:
     # The head has learnt grades, so a unit that hardly varies at rest is not magnified until it does.
-    scaling = gains_and_offsets(model(resting.rows, resting.read.float()).numpy(), least_spread=1)
+    scaling = gains_and_offsets(model(resting.rows, resting.read.float()).numpy(), LIMITS, least_spread=1)
     gains, offsets = (torch.from_numpy(part).float() for part in scaling)
     for half, span in ((model.upper, units.UPPER), (model.lower, units.LOWER)):
         half.output.weight *= gains[span, None]

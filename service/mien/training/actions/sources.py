@@ -38,6 +38,16 @@ def labelled_faces(workspace: Workspace) -> dict[Path, str]:
     return {path: codes[path.stem] for path in workspace.pictures("fairface") if path.stem in codes}
 
 
+def pointing_views(workspace: Workspace) -> list[tuple[Path, Crop]]:
+    """Pointing'04's pictures in which the face can be read, each with the place of that face."""
+    root = workspace.folder("pointing04")
+    return [
+        (root / row["file"], Crop(complex(float(row["face_x"]), float(row["face_y"])), 1.1 * float(row["face_h"])))
+        for row in datasets.labels(root, "pitch", "pan", "face_x", "face_y", "face_h")
+        if abs(int(row["pan"])) <= _STEEPEST_PAN and abs(int(row["pitch"])) <= _STEEPEST_PITCH
+    ]
+
+
 class Sources:
     """Each gives `pixels` and `grades` for every picture, and its `person`, in order."""
 
@@ -56,11 +66,9 @@ class Sources:
         return self._kept("warped", resting, lambda path: pictures.warped(self._network, face, path, self._rng(path)))
 
     def turning(self) -> Arrays:
-        root, sittings = self._workspace.folder("pointing04"), defaultdict(list)
-        for row in datasets.labels(root, "pitch", "pan", "face_x", "face_y", "face_h"):
-            if abs(int(row["pan"])) <= _STEEPEST_PAN and abs(int(row["pitch"])) <= _STEEPEST_PITCH:
-                crop = Crop(complex(float(row["face_x"]), float(row["face_y"])), 1.1 * float(row["face_h"]))
-                sittings[row["file"][: len("person011")]].append((root / row["file"], crop))
+        sittings = defaultdict(list)
+        for path, crop in pointing_views(self._workspace):
+            sittings[path.name[: len("person011")]].append((path, crop))
         face, people = ict_face(self._workspace.folder("heads")), self._workspace.share_of(list(sittings.values()))
         return self._kept(
             "turning", people, lambda views: pictures.turning(self._network, face, views, self._rng(views[0][0]))

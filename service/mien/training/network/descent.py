@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol
 
 import torch
 from torch import nn
 
-from mien.training.network.batches import Batch, Batches
 from mien.training.storage import replacing
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,13 @@ _WARM_UP = 0.02  # of the steps
 _SAVE_SECONDS = 20
 _WEIGHT_DECAY = 0.05
 _NEWEST = 0.01  # a step's share of the logged losses
+
+
+Batch = Any  # a named tuple of tensors, with a row for each sample
+
+
+class Batches(Protocol):
+    def draw(self, count: int, generator: torch.Generator) -> Batch: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +40,7 @@ class Learner:
     model: nn.Module
     loss: nn.Module  # from the model and a batch to one weighted term for each of `terms`
     terms: tuple[str, ...]
+    on_cpu: bool = False  # even where there is a GPU
 
 
 def best_device() -> torch.device:
@@ -41,7 +49,7 @@ def best_device() -> torch.device:
 
 def descend(learner: Learner, batches: Batches, schedule: Schedule, checkpoint: Path) -> None:
     """AdamW with a linear decay. A finished checkpoint is loaded and nothing more is done."""
-    device = best_device()
+    device = torch.device("cpu") if learner.on_cpu else best_device()
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = True
     model = learner.model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -80,7 +88,7 @@ def descend(learner: Learner, batches: Batches, schedule: Schedule, checkpoint: 
             done += 1
             progress = done / schedule.steps
             rate.fill_(schedule.learning_rate * max(min(progress / _WARM_UP, 1 - progress), 0))
-            step(Batch(*batch))
+            step(drawn._make(batch))
         if done >= schedule.steps or time.monotonic() > saved_at + _SAVE_SECONDS:
             with replacing(checkpoint) as unfinished:
                 torch.save(
@@ -110,7 +118,7 @@ def _replayed(learn: Callable[[Batch], None]) -> Callable[[Batch], None]:
         if not inputs:
             inputs.extend(column.clone() for column in batch)
             with torch.cuda.graph(graph):
-                learn(Batch(*inputs))
+                learn(batch._make(inputs))
         for place, column in zip(inputs, batch, strict=True):
             place.copy_(column)
         graph.replay()

@@ -1,0 +1,81 @@
+"""A training example: one eye's patch with a margin around it, and what is known of that eye."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from torch import Tensor
+
+from mien.core.arrays import Floats, Pixels, Points
+from mien.geometry import eye_patches
+from mien.geometry import landmarks as lm
+from mien.geometry.crop import Crop
+from mien.geometry.eye_patches import EyePatches
+from mien.training.patches.pairs import Tile
+
+PIXELS, CONTEXT = 76, 1.3  # a tile's side in pixels, and in sides of its patch
+UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
+# MediaPipe's blendshapes, which are learnt only because every real face has them. {} is the side.
+TAUGHT_SHAPES = ("browDown{}", "browInnerUp", "browOuterUp{}", "eyeSquint{}", "eyeWide{}")
+# The brow's points are learnt for the same reason.
+POINTS = [[*eye, *brow] for eye, brow in zip(eye_patches.POINTS, (lm.LEFT_BROW, lm.RIGHT_BROW[::-1]), strict=True)]
+_STEEPEST_NEAR_EYE, _STEEPEST_FAR_EYE = math.sin(math.radians(70)), math.sin(math.radians(55))
+_SHUT, _NOT_SHUT = 0.08, 0.22  # openness
+_UNKNOWN = complex(math.nan, math.nan)
+
+Openness = TypeVar("Openness", Floats, Tensor)
+
+
+class EyeLabels(NamedTuple):
+    """Of one face, in its picture. NaN is unknown. A pair is for the image's left eye, and then its right."""
+
+    grades: Floats  # of each of `UNITS`
+    points: Points = np.full(lm.COUNT, _UNKNOWN)
+    openness: tuple[float, float] = math.nan, math.nan
+    shut: tuple[float, float] = math.nan, math.nan  # the chance of it
+    gaze: tuple[complex, complex] = _UNKNOWN, _UNKNOWN  # the unit vector's part in the picture
+    shapes: Floats = np.full((2, len(TAUGHT_SHAPES)), math.nan)
+    frequency: float = 1.0  # with which it is drawn, beside others of its source
+
+
+def tiles_of(grey: Pixels, patches: EyePatches, labels: EyeLabels, person: int) -> Iterator[Tile]:
+    """One for each eye that the nose does not hide. The right eye is mirrored, with all its labels.
+
+    A person's two eyes count as two people.
+    """
+    for side, patch in enumerate((patches.left, patches.right)):
+        level = patch.side / patch.size
+        pixels = Crop(patch.centre, patch.side * CONTEXT).cut(grey, PIXELS)
+        vectors = np.array(
+            [patches.facing, labels.gaze[side] / level, *patch.from_picture(labels.points[POINTS[side]])]
+        )
+        facing, gaze, *points = lm.as_pairs(-vectors.conj() if side else vectors).astype(np.float32)
+        if -_STEEPEST_FAR_EYE < facing[0] < _STEEPEST_NEAR_EYE:
+            yield {
+                "pixels": pixels[:, ::-1] if side else pixels,
+                "person": 2 * person + side,
+                "facing": facing,
+                "gaze": gaze,
+                "points": np.array(points),
+                "grades": labels.grades.astype(np.float32),
+                "shapes": labels.shapes[side].astype(np.float32),
+                "openness": np.float32(labels.openness[side]),
+                "shut": np.float32(labels.shut[side]),
+                "frequency": np.float32(labels.frequency),
+            }
+
+
+def chance_of_shut(openness: Openness) -> Openness:
+    """For an eye whose openness is known exactly."""
+    return ((_NOT_SHUT - openness) / (_NOT_SHUT - _SHUT)).clip(0, 1)
+
+
+def lid_gaps(points: Points, eye_distance: float) -> tuple[float, float]:
+    """Between the lids of the image's left eye and of its right, in eye distances."""
+    across = points[lm.RIGHT_EYE_OUTER] - points[lm.LEFT_EYE_OUTER]
+    left, right = (
+        float(((points[lower].mean() - points[upper].mean()) * abs(across) / across).imag) / eye_distance
+        for upper, lower in ((lm.LEFT_UPPER_LID, lm.LEFT_LOWER_LID), (lm.RIGHT_UPPER_LID, lm.RIGHT_LOWER_LID))
+    )
+    return left, right

@@ -1,0 +1,142 @@
+"""Makes patches from tiles: moved a little, behind glasses, in another light, or with the lid pulled down."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F  # noqa: N812
+
+from mien.geometry import eye_patches
+from mien.training.eyes import tiles
+from mien.training.network import camera
+from mien.training.network.geometry import BatchRandom, inverse, polar, times
+
+_SIDE = eye_patches.PIXELS
+_LINE = (torch.arange(_SIDE) + 0.5) / _SIDE - 0.5
+_X, _Y = _LINE[None, None, :], _LINE[None, :, None]
+_LATTICE = torch.cartesian_prod(_LINE, _LINE).flip(-1)[None]
+_OUTER, _UPPER, _INNER, _LOWER = 0, [1, 2], 3, [4, 5]  # among a tile's points
+_LASHES = 0.03  # patch sides above the lid's edge that move with it, unstretched
+
+
+class Batch(NamedTuple):
+    """As the tiles have them. The second half shows the same people as the first."""
+
+    pixels: Tensor
+    facing: Tensor
+    gaze: Tensor
+    points: Tensor
+    grades: Tensor
+    shapes: Tensor
+    openness: Tensor
+    shut: Tensor
+
+
+def _lid_drop(x: Tensor, y: Tensor, points: Tensor, closure: Tensor, random: BatchRandom) -> Tensor:
+    """How far the skin at each place has come down, if the upper lid has gone `closure` of the way to the lower."""
+    outer, inner = points[:, _OUTER, :, None, None], points[:, _INNER, :, None, None]
+    along = (x - outer[:, 0]) / (inner[:, 0] - outer[:, 0]).clamp(min=0.05)
+    arch, corners = (4.5 * along * (1 - along)).clamp(min=0), torch.lerp(outer[:, 1], inner[:, 1], along)
+    upper, lower = (
+        points[:, lid, 1].mean(1)[:, None, None] - (outer[:, 1] + inner[:, 1]) / 2 for lid in (_UPPER, _LOWER)
+    )
+    edge, fall = corners + arch * upper, closure[:, None, None] * arch * (lower - upper + 0.012)
+    fold = edge - random.uniform(0.07, 0.14, 1, 1)
+    return fall * ((y - fold) / (edge + fall - _LASHES - fold)).clamp(0, 1) * (y < edge + fall + 0.005)
+
+
+def _closure(batch: Batch, random: BatchRandom) -> Tensor:
+    """Only for some of the real eyes that are plainly open, and that face the camera."""
+    known = ~batch.points[:, :6].isnan().flatten(1).any(1)
+    plain = known & (batch.openness > 0.7) & (batch.facing[:, 0].abs() < 0.5)
+    return random.uniform(0.15, 1.35).clamp(max=1) * (plain & random.chance(0.17))
+
+
+def _cut(batch: Batch, random: BatchRandom) -> Batch:
+    side, shift = polar(random.normal(0.05).exp(), random.normal(0.035)), random.normal(0.018, 2)
+    (a, b), (left, top) = side[..., None, None].unbind(1), shift[..., None, None].unbind(1)
+    x, y = a * _X - b * _Y + left, b * _X + a * _Y + top
+    closure = _closure(batch, random)
+    closing, points = closure > 0, batch.points.clone()
+    y[closing] -= _lid_drop(
+        x[closing], y[closing], points[closing], closure[closing], BatchRandom(int(closing.sum()), random.generator)
+    )
+    pixels = F.grid_sample(
+        batch.pixels, torch.stack([x, y], -1) * (2 / tiles.CONTEXT), padding_mode="border", align_corners=False
+    )
+
+    lowered = torch.lerp(points[:, _UPPER], points[:, _LOWER[::-1]], 0.9 * closure[:, None, None])
+    points[:, _UPPER] = torch.where(closing[:, None, None], lowered, points[:, _UPPER])
+    openness, grades = batch.openness * (1 - closure), batch.grades.clone()
+    grades[closing, tiles.UNITS.index("AU05")] = math.nan
+    back = inverse(side)
+    turned = F.normalize(back, dim=-1)
+    return Batch(
+        pixels,
+        times(batch.facing, turned) + random.normal(0.02, 2),
+        times(batch.gaze, turned).masked_fill(closing[:, None], math.nan),  # The lid is a cue to it.
+        times(points - shift[:, None], back[:, None]),
+        grades,
+        batch.shapes.masked_fill(closing[:, None], math.nan),
+        openness,
+        torch.where(closing, tiles.chance_of_shut(openness), batch.shut),
+    )
+
+
+def _box(random: BatchRandom, centre: tuple[Tensor, Tensor], radii: tuple[Tensor, Tensor]) -> Tensor:
+    """1 on the outline of a shape between an ellipse and a rounded box, and less inside."""
+    x, y = ((_X - centre[0]) / radii[0]) ** 2, ((_Y - centre[1]) / radii[1]) ** 2
+    return torch.lerp(x + y, (x * x + y * y).sqrt(), random.uniform(0, 1, 1, 1)).sqrt()
+
+
+def _with_rims(pictures: Tensor, random: BatchRandom) -> Tensor:
+    centre = random.normal(0.035, 1, 1) - 0.06, random.normal(0.045, 1, 1) + 0.14
+    reach = _box(random, centre, (random.uniform(0.32, 0.45, 1, 1), random.uniform(0.19, 0.33, 1, 1)))
+    rim = ((random.uniform(0.03, 0.13, 1, 1) - (reach - 1).abs()) * 14 + 0.5).clamp(0, 1) * random.uniform(0.5, 1, 1, 1)
+    tinted = pictures * (1 - random.uniform(0, 1, 1, 1) ** 3 * 0.5 * (reach < 1))
+    return torch.lerp(tinted, random.uniform(0, 1, 1, 1) ** 3 * 0.8, rim)
+
+
+def _with_glare(pictures: Tensor, random: BatchRandom) -> Tensor:
+    """A screen or a window in the lens."""
+    centre = random.normal(0.1, 1, 1) - 0.05, random.normal(0.08, 1, 1) + 0.1
+    reach = _box(random, centre, (random.uniform(0.06, 0.32, 1, 1), random.uniform(0.05, 0.22, 1, 1)))
+    glare = ((1 - reach) * random.uniform(2, 12, 1, 1) + 0.5).clamp(0, 1) * random.uniform(0.1, 0.8, 1, 1)
+    return torch.lerp(pictures, (pictures.mean((1, 2), keepdim=True) * random.uniform(2, 5, 1, 1)).clamp(max=1), glare)
+
+
+def _with_shadow(pictures: Tensor, random: BatchRandom) -> Tensor:
+    """A lamp above darkens the socket, and one at the side darkens the root of the nose, as a frown does."""
+    across = ((_X - random.uniform(-0.2, 0.5, 1, 1)) / random.uniform(0.12, 0.5, 1, 1)) ** 2
+    down = ((_Y - random.uniform(-0.15, 0.15, 1, 1)) / random.uniform(0.12, 0.35, 1, 1)) ** 2
+    return pictures * (1 - random.uniform(-0.3, 0.55, 1, 1) * (-across).exp() * (-down).exp())
+
+
+def _in_other_light(pictures: Tensor, random: BatchRandom) -> Tensor:
+    lit = pictures * camera.light(0.7 * _LATTICE, random).reshape(pictures.shape)
+    return camera.exposed(lit[:, None], random)[:, 0]
+
+
+def _filmed(pictures: Tensor, random: BatchRandom) -> Tensor:
+    return camera.recorded(camera.blurred(pictures[:, None], random), random)[:, 0] / 255
+
+
+# Each with its chance. Many of FairFace's eyes are poor already, so some are left alone.
+_CHANGES = (_with_shadow, 0.35), (_with_rims, 0.08), (_with_glare, 0.12), (_in_other_light, 0.6), (_filmed, 0.65)
+
+
+def plain(pixels: Tensor) -> Tensor:
+    """The patch in each tile, unchanged."""
+    places = (_LATTICE * (2 / tiles.CONTEXT)).reshape(1, _SIDE, _SIDE, 2).expand(len(pixels), -1, -1, -1)
+    return F.grid_sample(pixels[:, None].float(), places, align_corners=False)
+
+
+def view(batch: Batch, generator: torch.Generator) -> Batch:
+    random = BatchRandom(len(batch.pixels), generator)
+    batch = _cut(batch._replace(pixels=batch.pixels[:, None] / 255), random)
+    pictures = batch.pixels[:, 0]
+    for change, chance in _CHANGES:
+        if (chosen := random.chance(chance)).any():
+            pictures[chosen] = change(pictures[chosen], BatchRandom(int(chosen.sum()), generator))
+    return batch._replace(pixels=255 * pictures[:, None].clamp(0, 1))

@@ -1,0 +1,37 @@
+"""The layers of a patch network, up to its last hidden one."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F  # noqa: N812
+
+from mien.training.network.landmark_model import convolution
+
+HIDDEN = 160
+_STEM, _FINE, _MEDIUM, _COARSE = 16, 32, 48, 64
+_DARK = 16.0  # grey levels added before the logarithm, so that noise in shadows stays small
+_LEAST_VARIANCE = 1e-3  # keeps a flat patch flat
+_FACING_GAIN = 3.0  # brings that input to the size of the others
+
+
+class Trunk(nn.Module):
+    def __init__(self, pixels: int) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(convolution(1, _STEM, kernel=4, stride=2), nn.ReLU(inplace=True))
+        widths = (_STEM, _FINE), (_FINE, _MEDIUM)
+        self.down = nn.ModuleList(convolution(inputs, outputs, stride=2) for inputs, outputs in widths)
+        self.refine = nn.ModuleList(convolution(outputs, outputs) for _, outputs in widths)
+        self.coarse = convolution(_MEDIUM, _COARSE, stride=2)
+        self.hidden = nn.Linear(_COARSE * (pixels // 16) ** 2, HIDDEN)
+        self.facing = nn.Linear(2, HIDDEN, bias=False)
+        self.top = nn.Linear(HIDDEN, HIDDEN)
+
+    def forward(self, patches: Tensor, facing: Tensor) -> Tensor:
+        """`patches` are (batch, 1, side, side) grey levels. `facing` is the way that the nose points in each."""
+        # In logarithms, a brighter lamp only adds a constant.
+        logs = (patches + _DARK).log()
+        centred = logs - logs.mean((2, 3), keepdim=True)
+        maps = self.stem(centred * ((centred * centred).mean((2, 3), keepdim=True) + _LEAST_VARIANCE).rsqrt())
+        for down, refine in zip(self.down, self.refine, strict=True):
+            maps = F.relu(down(maps))
+            maps = F.relu(maps + refine(maps))
+        hidden = F.relu(self.hidden(F.relu(self.coarse(maps)).flatten(1)) + self.facing(_FACING_GAIN * facing))
+        return hidden + F.relu(self.top(hidden))
