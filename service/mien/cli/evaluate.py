@@ -13,35 +13,18 @@ from rich.table import Table
 from mien import datasets
 from mien.cli.shared import DEFAULT_CACHE, DEFAULT_DATA, PEERS_HELP, ModelsFlag
 from mien.core import model_files
-from mien.datasets import held_out
 from mien.datasets.teachers import mesh_table
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.detection.models import load_cascade
 from mien.errors import MienError
-from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
-from mien.evaluation.systems import OURS, PEER, Figures, System
-from mien.session import Models, load_models
-
-_SETS = {
-    "300w": ibug.landmark_error,
-    "aflw2000": finding.aflw_pose,
-    "fairface-val": finding.fairface_groups,
-    "cmu-mit": finding.cmu_mit_scenes,
-    "genki": expressions.genki_smiles,
-    "london": expressions.london_faces,
-    "signers": motion.signers_gestures,
-    "scenes": finding.false_faces,
-}
-_RENDERED = ("rendered-units", "rendered-gestures", "rendered-states")
-# The folders of the sets that have none under their own name.
-_PARTS = {"videos": ("video",), "real-faces": real_faces.SETS, **dict.fromkeys(_RENDERED, ("heads",))}
-_NAMES = [*_SETS, *_PARTS]
-_CHOICES = [*_NAMES, *licensed_sets.SETS]  # `all` leaves out the sets that need a licence.
-_OF_UNITS = ("genki", "real-faces", "rendered-units", *licensed_sets.SETS)  # which --sources applies to
+from mien.evaluation import licensed_sets, systems
+from mien.evaluation.sets import MEASUREMENTS, Run
+from mien.evaluation.systems import OURS, PEER, Figures
+from mien.session import load_models
 
 
 def evaluate(  # noqa: PLR0913 (one for each flag)
-    what: Annotated[list[str], typer.Argument(help=f"all, or some of: {', '.join(_CHOICES)}.")],
+    what: Annotated[list[str], typer.Argument(help=f"all, or some of: {', '.join(MEASUREMENTS)}.")],
     data: Annotated[
         Path, typer.Option(help="The folder that holds eval/, train/ and video/; or CK+ or DISFA.")
     ] = DEFAULT_DATA,
@@ -56,15 +39,16 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
     models: ModelsFlag = None,
 ) -> None:
     """Measure accuracy on labelled sets."""
-    if unknown := set(what) - {"all", *_CHOICES}:
+    if unknown := set(what) - {"all", *MEASUREMENTS}:
         raise MienError(
-            "bad_option", f"no such set: {', '.join(sorted(unknown))}; choose from all, {', '.join(_CHOICES)}"
+            "bad_option", f"no such set: {', '.join(sorted(unknown))}; choose from all, {', '.join(MEASUREMENTS)}"
         )
-    names = dict.fromkeys(name for asked in what for name in (_NAMES if asked == "all" else [asked]))
-    if names.keys() & _RENDERED:
+    public = [name for name, measurement in MEASUREMENTS.items() if not measurement.licensed]
+    chosen = {name: MEASUREMENTS[name] for asked in what for name in (public if asked == "all" else [asked])}
+    if any(measurement.renders for measurement in chosen.values()):
         model_files.need_numba("a rendered set")
     # Before any is scored, so that a missing set is named now, not after minutes.
-    folders = {part: _folder(data, part, cache) for name in names for part in _PARTS.get(name, [name])}
+    folders = {part: _folder(data, part, cache) for measurement in chosen.values() for part in measurement.data}
     loaded = load_models(models)
     if cascade:
         loaded = dataclasses.replace(loaded, detector=load_cascade(loaded.folder))
@@ -72,9 +56,9 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
     report: dict[str, Figures] = {}
     with MediaPipe(mediapipe_python, peers, "crowd") if mediapipe_python else contextlib.nullcontext() as mediapipe:
         peer = {PEER: systems.peer(mediapipe, mesh_table.load(peers))} if mediapipe else {}
-        for name in names:
-            variants = {OURS: loaded} | (systems.other_sources(loaded) if sources and name in _OF_UNITS else {})
-            report[name] = _figures(name, folders, variants, peer)
+        for name, measurement in chosen.items():
+            variants = {OURS: loaded} | (systems.other_sources(loaded) if sources and measurement.of_units else {})
+            report[name] = measurement.measure(Run(folders, variants, peer, mediapipe_python, peers))
             rich.print(_table(name, report[name]))
             if json_file:
                 json_file.write_text(json.dumps(report, indent=1), "utf-8")
@@ -83,31 +67,9 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
 def _folder(data: Path, name: str, cache: Path) -> Path:
     if name in licensed_sets.SETS:
         return data
-    if name == "video":
+    if name in ("video", "posed"):
         return datasets.folder(data, name, cache)
     return datasets.set_folder(data, name, cache)
-
-
-def _figures(name: str, folders: dict[str, Path], variants: dict[str, Models], peer: dict[str, System]) -> Figures:
-    if name in _RENDERED:
-        return _rendered_figures(name, folders["heads"], variants)
-    if name in licensed_sets.SETS:
-        return licensed_sets.SETS[name](folders[name], variants)
-    if name == "videos":
-        return motion.video_tracking(folders["video"], variants[OURS])
-    scored = {title: systems.ours(variant) for title, variant in variants.items()} | peer
-    if name == "real-faces":
-        return real_faces.unit_areas(held_out.labelled(held_out.UNITS), folders, scored)
-    return _SETS[name](folders[name], scored)
-
-
-def _rendered_figures(name: str, heads: Path, variants: dict[str, Models]) -> Figures:
-    from mien.evaluation import rendered_affect, rendered_units  # Here, because the renderer needs numba.
-
-    if name == "rendered-units":
-        return rendered_units.held_out_heads(heads, variants)
-    measure = rendered_affect.gestures if name == "rendered-gestures" else rendered_affect.states
-    return measure(heads, variants[OURS])
 
 
 def _table(name: str, figures: Figures) -> Table:

@@ -1,0 +1,82 @@
+"""The table of what `mien evaluate` can measure."""
+
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from mien.datasets import held_out
+from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
+from mien.evaluation.systems import OURS, Figures, System
+from mien.session import Models
+
+
+class Run(NamedTuple):
+    """What a measurement may use."""
+
+    folders: dict[str, Path]  # of the data sets, by name
+    variants: dict[str, Models]  # ours, and with `--sources` the other sources of action units
+    peer: dict[str, System]  # MediaPipe on stills, if it was asked for
+    mediapipe_python: Path | None
+    peers: Path
+
+    @property
+    def models(self) -> Models:
+        return self.variants[OURS]
+
+    @property
+    def systems(self) -> dict[str, System]:
+        return {title: systems.ours(variant) for title, variant in self.variants.items()} | self.peer
+
+
+class Measurement(NamedTuple):
+    data: tuple[str, ...]  # the data sets that it reads
+    measure: Callable[[Run], Figures]
+    of_units: bool = False  # whether `--sources` applies
+    renders: bool = False  # and so needs numba
+    licensed: bool = False  # `all` leaves it out.
+
+
+def _on_stills(name: str, measure: Callable[[Path, dict[str, System]], Figures], of_units: bool = False) -> Measurement:
+    return Measurement((name,), lambda run: measure(run.folders[name], run.systems), of_units)
+
+
+def _on_series(name: str, measure: Callable[[Path, Models], Figures]) -> Measurement:
+    return Measurement((name,), lambda run: measure(run.folders[name], run.models))
+
+
+def _on_renders(module: str, function: str, of_units: bool = False) -> Measurement:
+    """By name, because the renderer imports numba, which is optional."""
+
+    def measure(run: Run) -> Figures:
+        found = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        return dict(found(run.folders["heads"], run.variants if of_units else run.models))
+
+    return Measurement(("heads",), measure, of_units, renders=True)
+
+
+def _licensed(name: str) -> Measurement:
+    measure = licensed_sets.SETS[name]
+    return Measurement((name,), lambda run: measure(run.folders[name], run.variants), of_units=True, licensed=True)
+
+
+def _real_faces(run: Run) -> Figures:
+    return real_faces.unit_areas(held_out.labelled(held_out.UNITS), run.folders, run.systems)
+
+
+MEASUREMENTS = {
+    "300w": _on_stills("300w", ibug.landmark_error),
+    "aflw2000": _on_stills("aflw2000", finding.aflw_pose),
+    "fairface-val": _on_stills("fairface-val", finding.fairface_groups),
+    "cmu-mit": _on_stills("cmu-mit", finding.cmu_mit_scenes),
+    "genki": _on_stills("genki", expressions.genki_smiles, of_units=True),
+    "london": _on_stills("london", expressions.london_faces),
+    "signers": _on_stills("signers", motion.signers_gestures),
+    "scenes": _on_stills("scenes", finding.false_faces),
+    "videos": _on_series("video", motion.video_tracking),
+    "real-faces": Measurement(real_faces.SETS, _real_faces, of_units=True),
+    "rendered-units": _on_renders("rendered_units", "held_out_heads", of_units=True),
+    "rendered-gestures": _on_renders("rendered_affect", "gestures"),
+    "rendered-states": _on_renders("rendered_affect", "states"),
+    **{name: _licensed(name) for name in licensed_sets.SETS},
+}
