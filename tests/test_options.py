@@ -1,10 +1,12 @@
 import inspect
+import json
 
 import numpy as np
 import pytest
 
 import mien
 from mien.cli.analyze import analyze
+from mien.client import replies
 from mien.options import MAX_FACES, Options, parse_options
 
 
@@ -30,12 +32,38 @@ def test_text_from_a_query_string_means_the_same_as_python_values():
         ("mirrored", "perhaps"),
         ("sensitivity", 1.1),
         ("sensitivity", "nan"),
+        ("include", "sides,teeth"),
+        ("include", 3),
+        ("fov", 0),
+        ("fov", 180),
     ],
 )
 def test_an_unknown_option_or_value_is_refused_by_name(name, value):
     with pytest.raises(mien.MienError, match=f"^{name}: ") as caught:
         mien.Session(**{name: value})
     assert caught.value.code == "bad_option"
+
+
+def test_every_option_is_described():
+    assert [name for name, field in Options.model_fields.items() if not field.description] == []
+
+
+def test_include_is_a_list_or_names_with_commas_in_any_order():
+    forms = ["sides, blendshapes,", ["blendshapes", "sides", "sides"], {"sides", "blendshapes"}]
+    assert {parse_options({"include": form}).include for form in forms} == {("blendshapes", "sides")}
+    assert parse_options({"include": ""}) == parse_options({"include": None}) == Options()
+
+
+@pytest.mark.parametrize("include", [[], ["sides"], ["landmarks_3d"], ["blendshapes", "landmarks_3d", "sides"]])
+def test_json_has_only_what_was_asked_for_and_the_client_reads_it_back(portrait, include):
+    result = mien.analyze(portrait, include=include)
+    sent = json.loads(result.to_json())
+    (face,) = sent["faces"]
+    assert "include" not in sent
+    assert face.keys() & {"blendshapes", "landmarks_3d"} == set(include) - {"sides"}
+    assert face["aus"]["AU12"].keys() & {"left", "right"} == ({"left", "right"} if "sides" in include else set())
+    received = replies.result(mien.FrameResult, sent)
+    assert (received, received.to_json()) == (result, result.to_json())
 
 
 def test_the_command_has_a_flag_for_every_option():

@@ -17,6 +17,7 @@ from mien.export import record
 from mien.frames.frame import Frame
 from mien.frames.video import read_video
 from mien.geometry.crop import Crop
+from mien.options import Options
 from mien.tracking.aam.tracker import AamTracker
 from mien.tracking.models import load_aam
 from support import ROOT
@@ -54,6 +55,7 @@ def test_a_record_of_version_1_marks_its_output_as_finished_and_gives_its_baseli
     found = record.read(tmp_path / "demo.csv")
     (video,) = found.inputs
     assert (found.complete, video.status, video.frames) == (True, "done", 350)
+    assert found.made_with.options.items() >= Options().model_dump(mode="json").items()
     assert (video.baselines[0].kind, video.baselines[0].same_camera) == ("learnt", True)
 
 

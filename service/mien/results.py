@@ -2,15 +2,35 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 from pydantic_core import SchemaSerializer
 
 Phase = Literal["neutral", "onset", "apex", "offset"]
 Side = Literal["left", "right"]
 CalibrationFault = Literal["no_face", "head_moved", "face_moved"]
 BaselineKind = Literal["prior", "learnt", "calibrated"]
+Points3D = list[list[float]]  # x, y and z of each point
+
+Extra = Literal["blendshapes", "landmarks_3d", "sides"]
+# The fields that JSON has only if the `include` option asks for them: by record, with the name that asks.
+EXTRA_FIELDS: dict[str, dict[str, Extra]] = {
+    "Face": {"landmarks_3d": "landmarks_3d", "blendshapes": "blendshapes"},
+    "ActionUnit": {"left": "sides", "right": "sides"},
+}
+
+# ARKit's 52, in alphabetical order.
+_SIDED_SHAPES = (
+    "browDown", "browOuterUp", "cheekSquint", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp",
+    "eyeSquint", "eyeWide", "jaw", "mouth", "mouthDimple", "mouthFrown", "mouthLowerDown", "mouthPress", "mouthSmile",
+    "mouthStretch", "mouthUpperUp", "noseSneer",
+)  # fmt: skip
+_CENTRAL_SHAPES = (
+    "browInnerUp", "cheekPuff", "jawForward", "jawOpen", "mouthClose", "mouthFunnel", "mouthPucker", "mouthRollLower",
+    "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper", "tongueOut",
+)  # fmt: skip
+BLENDSHAPES = tuple(sorted([*_CENTRAL_SHAPES, *(name + side for name in _SIDED_SHAPES for side in ("Left", "Right"))]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +41,37 @@ class HeadPose:
 
 
 @dataclass(frozen=True, slots=True)
+class Position:
+    """Millimetres from the camera to midway between the pupils: x right, y down, z away."""
+
+    x: float
+    y: float
+    z: float
+
+
+@dataclass(frozen=True, slots=True)
+class Eyes:
+    """How open the person's own eyes are: 0 is shut, 1 their usual opening, and more is wide."""
+
+    left: float | None
+    right: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Gaze:
+    """Degrees, with the signs of the head's pose. Zero looks into the camera."""
+
+    yaw: float
+    pitch: float
+
+
+@dataclass(frozen=True, slots=True)
 class ActionUnit:
     intensity: float
     present: bool
     phase: Phase | None
+    left: float | None = None
+    right: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +88,17 @@ class Face:
     box: list[float]
     landmarks: list[list[float] | None] | None
     pose: HeadPose
+    position: Position | None
+    eyes: Eyes | None
+    gaze: Gaze | None
     visibility: dict[str, float]
     baseline: BaselineKind
     aus: dict[str, ActionUnit | None]
     teeth: ActionUnit | None
     cues: list[str]
     state: State | None
+    landmarks_3d: Points3D | None = None
+    blendshapes: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,12 +176,28 @@ class FrameResult:
     dropped: int = 0
     faces: list[Face]
     events: list[Event]
+    # The option's value, by which `to_json` tells what was not asked for from what is unknown.
+    include: Annotated[tuple[Extra, ...], Field(exclude=True)] = field(default=(), compare=False, repr=False)
 
     def to_json(self) -> str:
-        return _serializer().to_json(self).decode()
+        return _serializer(self.include).to_json(self).decode()
 
 
 @functools.cache
-def _serializer() -> SchemaSerializer:
+def _serializer(include: tuple[Extra, ...]) -> SchemaSerializer:
     """Twice as fast as finding out each value's type."""
-    return TypeAdapter(FrameResult).serializer
+    return SchemaSerializer(_without_extras(TypeAdapter(FrameResult).core_schema, include))
+
+
+def _without_extras(schema: Any, include: tuple[Extra, ...]) -> Any:
+    """A copy that lacks the fields. Pydantic's own ways to leave them out would cost time for every unit."""
+    if isinstance(schema, list):
+        return [_without_extras(item, include) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = {key: _without_extras(value, include) for key, value in schema.items()}
+    if copy.get("type") == "dataclass":
+        unwanted = {name for name, extra in EXTRA_FIELDS.get(copy["cls"].__name__, {}).items() if extra not in include}
+        copy["fields"] = [name for name in copy["fields"] if name not in unwanted]
+        copy["schema"]["fields"] = [each for each in copy["schema"]["fields"] if each["name"] not in unwanted]
+    return copy

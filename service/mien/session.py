@@ -20,8 +20,9 @@ from mien.actions.baselines import Baseline, parse_baseline
 from mien.actions.calibration import BaselineValues, Calibration, baseline_of, row_of
 from mien.actions.estimator import ActionEstimator, in_view, of_still
 from mien.actions.sources import LevelSource, load_level_source
+from mien.affect.conditions import met_by
 from mien.affect.estimator import AffectEstimator
-from mien.affect.rules import LIVINGSTON, parse_rules
+from mien.affect.rules import LIVINGSTON, check_signals, conditions_of, parse_rules
 from mien.affect.summary import RunningTotals
 from mien.core import model_files, snapshots
 from mien.core.arrays import Snapshot
@@ -30,6 +31,7 @@ from mien.detection.models import load_detector
 from mien.errors import MienError
 from mien.eyes.blinks import BlinkDetector
 from mien.frames.frame import Frame, Image
+from mien.geometry.camera import camera_of
 from mien.geometry.crop import Box
 from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.results import CalibrationFailedEvent, Event, Face, FaceEvent, FrameResult, Summary
@@ -39,6 +41,7 @@ from mien.tracking.identities import Identities, Sighting
 from mien.tracking.models import TRACKERS
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.tracking.neural.tracker import NeuralTracker
+from mien.tracking.position import Locator
 from mien.tracking.tracker import Fit, Tracker
 
 SNAPSHOT_VERSION = 1
@@ -104,6 +107,7 @@ class _Person:
     blinks: BlinkDetector = field(default_factory=BlinkDetector)
     actions: ActionEstimator = field(default_factory=ActionEstimator)
     affect: AffectEstimator = field(default_factory=AffectEstimator)
+    locator: Locator = field(default_factory=Locator)
 
 
 class Session:
@@ -113,6 +117,7 @@ class Session:
 
     def __init__(self, *, models: ModelSource = None, **options: object) -> None:
         self.options = parse_options(options)
+        self._conditions = conditions_of(self.options.rules)
         self._models = load_models(models, self.options.tracker)
         self.reset()
 
@@ -154,6 +159,7 @@ class Session:
             height=tracked.height,
             faces=faces,
             events=[] if self._still else events,
+            include=self.options.include,
         )
 
     def _read_face(self, key: int, tracked: Tracked, events: list[Event]) -> Face:
@@ -170,25 +176,36 @@ class Session:
         else:
             actions = person.actions.update(levels, fit.pose, lids, tracked.elapsed if continuous else 0.0)
 
-        # Affect: nods and shakes, then cues, then the state.
+        # Affect: nods and shakes, then cues.
         cues = person.affect.update(tracked.sightings[key], levels, actions, {}, t, events)
-        rules = options.rules or LIVINGSTON
-        state = person.affect.state(rules, cues, t, fit.confidence, events) if options.states else None
 
         # Results.
-        return Face(
+        camera = camera_of(tracked.width, tracked.height, options.fov)
+        face = Face(
             id=key,
             confidence=reporting.rounded(fit.confidence, 3),
             box=reporting.box(fit.points),
             landmarks=reporting.landmarks(fit.points, options.landmarks),
             pose=reporting.head_pose(fit.pose),
+            position=person.locator.update(fit, camera, tracked.elapsed if continuous else 0.0),
+            eyes=None,
+            gaze=None,
             visibility={region: reporting.rounded(seen, 2) for region, seen in fit.visibility.items()},
             baseline=person.actions.baseline_kind,
             aus=actions.units,
             teeth=actions.teeth,
             cues=list(cues),
-            state=state,
+            state=None,
+            landmarks_3d=person.locator.points(fit, camera) if "landmarks_3d" in options.include else None,
+            blendshapes=None,
         )
+
+        # The state comes last, because a rule's conditions can ask for any number in the face.
+        if options.states:
+            held = cues | met_by(face, self._conditions) if self._conditions else cues
+            state = person.affect.state(options.rules or LIVINGSTON, held, t, fit.confidence, events)
+            object.__setattr__(face, "state", state)  # It is frozen for users, and none has seen it yet.
+        return face
 
     def _note_departures(self, tracked: Tracked, events: list[Event]) -> None:
         for key in [key for key in self._people if key not in tracked.sightings]:
@@ -253,10 +270,12 @@ class Session:
     def set_rules(self, rules: object) -> None:
         """Replaces the decision tree from the next frame on. `rules` are as the option takes them."""
         parsed = parse_rules(rules)
+        check_signals(parsed, self.options.include, self.options.landmarks)
         self._totals.expect(parsed or LIVINGSTON)
         for person in self._people.values():
             person.affect.decision.reopen()
         self.options = self.options.model_copy(update={"rules": parsed})
+        self._conditions = conditions_of(parsed)
 
     def summary(self) -> Summary:
         return self._totals.summary(states=self.options.states)

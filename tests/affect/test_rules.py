@@ -6,12 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
+from mien.affect.conditions import Condition
 from mien.affect.cues import NAMES
 from mien.affect.rules import LIVINGSTON, Rule, parse_rules
 from support.acting import RAISE, SMILE, Actor, swings
 
 OWN = [{"label": "pleased", "all": ["lip_pull"], "none": ["brow_drop"]}, "agreeing"]
 NOD = {"pitch": swings(8)}
+FAR = {"signal": "position.z", "above": 900}
+
+
+def when(signal, **limits):
+    return [{"label": "met", "all": [{"signal": signal, **limits}]}]
 
 
 def state(rules, **display):
@@ -40,6 +46,48 @@ def test_a_rule_has_its_own_dwell_time(dwell, label):
     assert state([{"label": "up", "any": ["brow_raise"], "dwell": dwell}], **RAISE).label == label
 
 
+@pytest.mark.parametrize("signal", ["AU12", "AU12.intensity", "aus.AU12.intensity"])
+def test_a_condition_holds_between_its_limits(signal):
+    rules = when(signal, above=1.5, below=3)
+    assert [state(rules, AU12=level).label for level in (1, 2.5, 4.5)] == ["neutral", "met", "neutral"]
+    assert state(rules, **SMILE).because == [f"{signal} above 1.5 and below 3"]
+
+
+def test_a_condition_fails_on_null():
+    relaxed = {"signal": "AU12", "below": 1}
+    rules = [{"label": "relaxed", "all": [relaxed]}, {"label": "unknown", "none": [relaxed]}]
+    assert state(rules).label == "relaxed"
+    assert state(rules, hidden=["mouth"]).label == "unknown"
+
+
+def test_conditions_mix_with_cues_and_survive_a_snapshot():
+    turned = [{"signal": "pose.yaw", "above": 8}, {"signal": "pose.yaw", "below": -8}]
+    actor = Actor().play(2)
+    actor.session.set_rules(
+        [{"label": "coy", "all": ["lip_pull"], "any": turned}, {"label": "glad", "all": ["lip_pull"]}]
+    )
+    assert actor.play(1, **SMILE).state.label == "glad"
+    assert actor.play(1, **SMILE, yaw=-10).state.because == ["lip_pull", "pose.yaw below -8"]
+    actor.session = mien.Session.from_snapshot(actor.session.snapshot())
+    assert actor.play(2, **SMILE, yaw=-10).state.label == "coy"
+
+
+def numbers(value, path=""):
+    if type(value) in (int, float):
+        yield path[1:], value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from numbers(item, f"{path}.{key}")
+
+
+def test_every_number_in_a_face_is_a_signal(portrait):
+    result = mien.analyze(portrait, states=False, include="blendshapes,landmarks_3d,sides")
+    found = dict(numbers(json.loads(result.to_json())["faces"][0]))
+    assert {"position.z", "landmarks_3d.69.2"} < found.keys()
+    for signal, value in found.items():
+        assert Condition(signal=signal, above=value - 1e-6, below=value + 1e-6).is_met(result.faces[0]), signal
+
+
 def test_a_list_a_document_and_their_text_mean_the_same():
     document = {"format_version": 1, "rules": OWN}
     for form in (document, json.dumps(OWN), "\ufeff" + json.dumps(document, indent=1).replace("\n", "\r\n")):
@@ -60,7 +108,21 @@ def test_a_list_a_document_and_their_text_mean_the_same():
         ([3], "rules.0: "),
         ([{"all": ["nod"]}], "rules.0.label"),
         ([{"label": "=1+1"}], "rules.0.label: a label is made of"),
-        ([{"label": "a", "all": ["wink"]}], "rules.0.all.0: .*'tighten', not 'wink'"),
+        ([{"label": "a", "all": ["sneeze"]}], "rules.0.all.0: .*'tighten'.*, not 'sneeze'"),
+        (when("position.w", below=1), r"rules.0.all.0.signal: a face has no number 'position.w'; try position\."),
+        (when("eyes", below=1), "try eyes.left or eyes.right"),
+        (when("au12", above=1), "no number 'au12'; try "),
+        (when("AU09.left", above=1), "no number"),
+        (when("__class__", above=1), "no number"),
+        (when("AU12"), "rules.0.all.0: a condition needs `above`, `below` or both"),
+        (when("AU12", above=2, below=1), "no number is between"),
+        (when("AU12", above=float("nan")), "rules.0.all.0.above"),
+        (when("AU12", over=1), "rules.0.all.0.over: no such field; there are signal, above, below"),
+        (when("blendshapes.jawOpen", above=0.5), "needs include=blendshapes"),
+        (when("AU12.left", above=1), "needs include=sides"),
+        (when("AU12", above=1) * 2, "rules.1: 'met' is never reached"),
+        ([{"label": "a", "all": [FAR], "none": [FAR]}], "'a' can never hold"),
+        (["agreeing", {"label": "a", "all": ["nod", FAR]}], "rules.1: 'a' is never reached"),
         ([{"label": "a", "needs": ["nod"]}], "rules.0.needs: no such field"),
         ([{"label": "a", "dwell": -1}], "rules.0.dwell"),
         ([{"label": "a", "all": ["nod"], "none": ["nod"]}], "'a' can never hold"),

@@ -292,7 +292,7 @@ def test_what_a_newer_service_adds_is_ignored(portrait):
     result = session.update(portrait, 0)
     newer = json.loads(result.to_json()) | {"weather": "fine"}
     newer["events"] = [{"type": "wink", "face": 0}, {"type": "face_found", "face": 0, "age": 3}]
-    newer["faces"][0] |= {"gaze": [1, 2], "baseline": "remembered"}
+    newer["faces"][0] |= {"pulse": [1, 2], "baseline": "remembered"}
     newer["faces"][0]["pose"]["depth"] = 60
     messages = StreamMessages()
     messages.add('{"type": "announcement", "id": 0}')

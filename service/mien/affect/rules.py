@@ -3,20 +3,44 @@
 import functools
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import pydantic_core
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    ValidationError,
+)
 
+from mien.affect.conditions import Condition
 from mien.affect.cues import NAMES, CueName
 from mien.errors import MienError
 
 MOST_RULES = 64
+MOST_TERMS = 32  # in each of a rule's lists
 
 _Model = TypeVar("_Model", bound=BaseModel)
-_Cues = Annotated[tuple[CueName, ...], Field(max_length=len(NAMES))]
+_CUE, _CONDITION = "a cue", "a condition"
+_Term = Annotated[
+    Annotated[CueName, Tag(_CUE)] | Annotated[Condition, Tag(_CONDITION)],
+    Discriminator(lambda term: _CONDITION if isinstance(term, Mapping | Condition) else _CUE),
+]
+_Terms = Annotated[tuple[_Term, ...], Field(max_length=MOST_TERMS)]
 # A word or a few, which no spreadsheet or page can take for anything but text.
 _Label = Annotated[str, StringConstraints(max_length=32, pattern=r"^\w[\w -]*$")]
+
+
+class Needs(NamedTuple):
+    """A rule's lists, with each condition as its text."""
+
+    all: frozenset[str]
+    any: frozenset[str]
+    none: frozenset[str]
 
 
 class Rule(BaseModel):
@@ -25,13 +49,20 @@ class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     label: _Label
-    all: _Cues = Field(default=(), description="Every one of these cues must be on.")
-    any: _Cues = Field(default=(), description="If there are any, one of these must be on.")
-    none: _Cues = Field(default=(), description="None of these may be on.")
+    all: _Terms = Field(default=(), description="Every one of these cues and conditions must hold.")
+    any: _Terms = Field(default=(), description="If there are any, one of these must hold.")
+    none: _Terms = Field(default=(), description="None of these may hold.")
     dwell: float = Field(default=0.3, ge=0, le=60, description="Seconds that it must hold before the state changes.")
 
+    @functools.cached_property
+    def needs(self) -> Needs:
+        lists = self.all, self.any, self.none
+        return Needs(*(frozenset(term if isinstance(term, str) else term.text for term in terms) for terms in lists))
+
     def holds(self, cues: set[str]) -> bool:
-        return cues.issuperset(self.all) and cues.isdisjoint(self.none) and not (self.any and cues.isdisjoint(self.any))
+        """`cues` has the cues that are on and the texts of the conditions that are met."""
+        every, some, none = self.needs
+        return every <= cues and cues.isdisjoint(none) and not (some and cues.isdisjoint(some))
 
 
 Rules = tuple[Rule, ...]
@@ -70,6 +101,17 @@ def parse_rules(given: object) -> Rules | None:
     return rules
 
 
+def conditions_of(rules: Iterable[Rule] | None) -> list[Condition]:
+    return [term for rule in rules or () for term in (*rule.all, *rule.any, *rule.none) if isinstance(term, Condition)]
+
+
+def check_signals(rules: Rules | None, include: tuple[str, ...], landmarks: str) -> None:
+    """Refuses a condition on a number that these options leave out, since it would never be met."""
+    for condition in conditions_of(rules):
+        if missing := condition.missing_option(include, 0 if landmarks == "none" else int(landmarks)):
+            raise MienError("bad_rules", f"rules: the signal {condition.signal!r} needs {missing}")
+
+
 def _from_text(text: str) -> object:
     if not text.lstrip("\ufeff \t\r\n").startswith(("[", "{")):
         return [name.strip() for name in text.split(",", MOST_RULES)]
@@ -96,12 +138,14 @@ def _validated(kind: type[_Model], given: object, place: str) -> _Model:
         fault = error.errors()[0]
         cause = fault["msg"]
         if fault["type"] == "extra_forbidden":
-            cause = f"no such field; there are {', '.join(kind.model_fields)}"
+            fields = (Condition if _CONDITION in fault["loc"] else kind).model_fields
+            cause = f"no such field; there are {', '.join(fields)}"
         elif fault["type"] == "literal_error":
             cause += f", not {str(fault['input'])[:40]!r}"
         elif fault["type"] == "string_pattern_mismatch":
             cause = "a label is made of letters, digits and underscores, and then also spaces and hyphens"
-        raise MienError("bad_rules", f"{'.'.join([place, *map(str, fault['loc'])])[:80]}: {cause}") from None
+        steps = (str(step) for step in fault["loc"] if step not in (_CUE, _CONDITION))
+        raise MienError("bad_rules", f"{'.'.join([place, *steps])[:80]}: {cause}") from None
 
 
 # Truth tables, with one bit for each combination of the cues.
@@ -111,28 +155,33 @@ _ALWAYS = 2 ** len(_COMBINATIONS) - 1
 
 @functools.cache
 def _with(cue: CueName) -> int:
-    bit = NAMES.index(cue)
-    return sum(1 << row for row in _COMBINATIONS if row >> bit & 1)
+    run = 2 ** NAMES.index(cue)
+    return int(("1" * run + "0" * run) * (len(_COMBINATIONS) // run // 2), 2)
 
 
-def _with_any(cues: Iterable[CueName]) -> int:
-    return functools.reduce(operator.or_, map(_with, cues), 0)
+def _table(rule: Rule, *, luck: bool) -> int:
+    """Where the rule holds if every condition goes its way (`luck`), or if every one goes against it."""
+
+    def tables(terms: Iterable[CueName | Condition], met: bool) -> Iterable[int]:
+        return (_with(term) if isinstance(term, str) else _ALWAYS * met for term in terms)
+
+    some = functools.reduce(operator.or_, tables(rule.any, luck), 0) if rule.any else _ALWAYS
+    forbidden = functools.reduce(operator.or_, tables(rule.none, not luck), 0)
+    return functools.reduce(operator.and_, tables(rule.all, luck), some) & ~forbidden
 
 
 def _check_that_each_can_answer(rules: Rules) -> None:
     answered = 0
     for index, rule in enumerate(rules):
-        holds = functools.reduce(operator.and_, map(_with, rule.all), _with_any(rule.any) or _ALWAYS)
-        holds &= ~_with_any(rule.none)
-        if not holds:
-            raise MienError(
-                "bad_rules", f"rules.{index}: {rule.label!r} can never hold: it needs a cue that it forbids"
-            )
+        holds = _table(rule, luck=True)
+        if not holds or rule.needs.all & rule.needs.none:
+            raise MienError("bad_rules", f"rules.{index}: {rule.label!r} can never hold: it needs what it forbids")
         # Any order of Livingston's states is allowed, even one in which a state hides another.
         reordered = rule in LIVINGSTON and rule not in rules[:index] and answered != _ALWAYS
-        if not holds & ~answered and not reordered:
+        repeated = any(rule.needs == earlier.needs for earlier in rules[:index])
+        if (repeated or not holds & ~answered) and not reordered:
             raise MienError("bad_rules", f"rules.{index}: {rule.label!r} is never reached: earlier rules answer first")
-        answered |= holds
+        answered |= _table(rule, luck=False)
 
 
 RulesOption = Annotated[

@@ -20,9 +20,9 @@ def first_that_holds(rules: Rules, cues: Mapping[str, float]) -> Rule:
 
 def _margin(rule: Rule, cues: Mapping[str, float]) -> float:
     """A half where the weakest cue that the rule needs is at its threshold, three quarters at twice that."""
-    needed = [cues[cue] for cue in rule.all]
+    needed = [cues[cue] for cue in rule.needs.all]
     if rule.any:
-        needed.append(max(cues.get(cue, 0) for cue in rule.any))
+        needed.append(max(cues.get(cue, 0) for cue in rule.needs.any))
     return float(1 - 0.5 ** min(needed, default=math.inf))
 
 
@@ -46,7 +46,7 @@ class Decision:
             self.challenger, self.challenged_at = rule.label, t
         if not patient or rule.label == self.label or t - self.challenged_at >= rule.dwell:
             self.label, self.held_at, self.margin = rule.label, t, _margin(rule, cues)
-            self.because = [cue for cue in cues if cue in rule.all or cue in rule.any]
+            self.because = [cue for cue in cues if cue in rule.needs.all or cue in rule.needs.any]
             return State(self.label, round(confidence * self.margin, 2), self.because.copy())
         if t - self.held_at > AFFECT.state_lapse_seconds:
             self.label, self.because, self.margin = NEUTRAL.label, [], 1.0

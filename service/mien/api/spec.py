@@ -15,7 +15,7 @@ from mien.actions.baselines import Baseline
 from mien.api import examples, messages, problems, routes, videos
 from mien.errors import MienError
 from mien.options import MAX_FACES, Options
-from mien.results import FrameResult, Summary
+from mien.results import EXTRA_FIELDS, FrameResult, Summary
 
 Json = dict[str, Any]
 
@@ -51,6 +51,10 @@ def _schemas(sent: tuple[type, ...], received: tuple[type, ...]) -> Json:
     schemas: Json = found["$defs"]
     for name in schemas.keys() & examples.BY_SCHEMA.keys():
         schemas[name]["examples"] = [examples.BY_SCHEMA[name]]
+    for name, extras in EXTRA_FIELDS.items():
+        schemas[name]["required"] = [field for field in schemas[name]["required"] if field not in extras]
+        for field, extra in extras.items():
+            schemas[name]["properties"][field]["description"] = f"Only with `include={extra}`."
     faces = schemas["Options"]["properties"]["faces"]
     faces["anyOf"] = [{key: faces.pop(key) for key in ("type", "minimum", "maximum")}, {"const": "all"}]
     return schemas
@@ -66,6 +70,7 @@ def _query_options(schemas: Json) -> Json:
         "faces": f"1 to {MAX_FACES}, or all.",
         "region": "x,y,width,height in pixels: look only there.",
         "rules": "States in order of priority, with commas between; or rules as JSON.",
+        "include": "More outputs, with commas between: blendshapes, landmarks_3d, sides.",
     }
     options: Json = schemas["Options"]["properties"]
     return options | {name: {"type": "string", "description": text} for name, text in as_text.items()}

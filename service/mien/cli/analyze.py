@@ -73,6 +73,8 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     sensitivity: Annotated[float, _flag(_HOW, "0 to 1, for gestures and cues.")] = _DEFAULTS.sensitivity,
     states: Annotated[bool, _flag(_HOW, "Name an affective state.")] = _DEFAULTS.states,
     rules: Annotated[Path | None, _flag(_HOW, "A JSON file with your own decision tree of states.")] = None,
+    include: Annotated[str | None, _flag(_HOW, "More outputs, with commas: blendshapes, landmarks_3d, sides.")] = None,
+    fov: Annotated[float, _flag(_HOW, "Field of view across the longer side, in degrees.")] = _DEFAULTS.fov,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")] = None,
     models: ModelsFlag = None,
 ) -> None:

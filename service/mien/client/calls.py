@@ -94,7 +94,7 @@ def query(options: Mapping[str, object]) -> dict[str, str]:
     def text(name: str, value: object) -> str:
         if name == "rules" and not isinstance(value, str):
             return to_json(value)
-        return ",".join(map(str, value)) if isinstance(value, tuple | list | np.ndarray) else str(value)
+        return ",".join(map(str, value)) if isinstance(value, tuple | list | set | np.ndarray) else str(value)
 
     return {name: text(name, value) for name, value in options.items() if value is not None}
 

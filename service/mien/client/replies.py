@@ -11,7 +11,7 @@ import pydantic_core
 
 from mien.actions.baselines import Baseline
 from mien.errors import MienError
-from mien.results import Event, FrameResult, Summary
+from mien.results import EXTRA_FIELDS, Event, Extra, FrameResult, Summary
 
 Json = dict[str, Any]
 Result = TypeVar("Result", FrameResult, Summary)
@@ -57,6 +57,17 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
+def _built(fields: dict[str, Callable[[Any], Any]], given: Json) -> Json:
+    return {name: build(given[name]) for name, build in fields.items()}
+
+
+def _included(faces: list[Json]) -> tuple[Extra, ...]:
+    """What was asked for shows in the fields that came."""
+    came = {"Face": faces, "ActionUnit": [next(filter(None, face["aus"].values()), {}) for face in faces]}
+    asked = {extra for kind in came for name, extra in EXTRA_FIELDS[kind].items() for one in came[kind] if name in one}
+    return tuple(sorted(asked))
+
+
 @functools.cache
 def _builder(kind: Any) -> Callable[[Any], Any]:
     """Pydantic would refuse a label that is not among today's literals."""
@@ -66,7 +77,12 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
         return lambda events: [known[event["type"]](event) for event in events if event["type"] in known]
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         fields = {name: _builder(hint) for name, hint in get_type_hints(kind).items()}
-        return lambda given: kind(**{name: build(given[name]) for name, build in fields.items()})
+        if kind is FrameResult:
+            del fields["include"]
+            return lambda given: kind(**_built(fields, given), include=_included(given["faces"]))
+        extras = EXTRA_FIELDS.get(kind.__name__, {})
+        always = {name: build for name, build in fields.items() if name not in extras}
+        return lambda given: kind(**_built(always, given), **{name: given[name] for name in extras if name in given})
     if origin not in (list, dict, UnionType):
         return _unchanged
     inner = _builder(next(part for part in reversed(parts) if part is not NoneType))

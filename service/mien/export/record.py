@@ -4,11 +4,12 @@ import hashlib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from mien.actions.baselines import Baseline
 from mien.core import model_files
 from mien.core.version import VERSION
+from mien.options import Options
 from mien.recordings.recording import Method, Span
 
 _SUFFIX, _DRAFT_SUFFIX = ".json", ".mien"
@@ -74,6 +75,13 @@ class Record(_Document):
     complete: bool
     made_with: Provenance
     inputs: list[Input]
+
+    @field_validator("made_with")
+    @classmethod
+    def _with_later_options(cls, made_with: Provenance) -> Provenance:
+        """A record from before these options was made as with their defaults."""
+        later = Options().model_dump(mode="json", include={"include", "fov"})
+        return made_with.model_copy(update={"options": later | made_with.options})
 
 
 def printable(text: object) -> str:
