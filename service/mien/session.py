@@ -7,8 +7,6 @@ What becomes of a result, such as its CSV columns, is decided in `export`.
 """
 
 import functools
-import math
-import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +34,7 @@ from mien.geometry.crop import Box
 from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.results import CalibrationFailedEvent, Event, Face, FaceEvent, FrameResult, Summary
 from mien.tracking import reporting
+from mien.tracking.clock import Clock
 from mien.tracking.finder import Finder
 from mien.tracking.identities import Identities, Sighting
 from mien.tracking.models import TRACKERS
@@ -45,7 +44,6 @@ from mien.tracking.position import Locator
 from mien.tracking.tracker import Fit, Tracker
 
 SNAPSHOT_VERSION = 1
-_LATEST = 1e12  # seconds from the origin. Milliseconds since 1970 are beyond it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,12 +93,6 @@ class Tracked(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Clock:
-    frames: int = 0
-    t: float = -math.inf
-
-
-@dataclass(slots=True)
 class _Person:
     """What the stages after tracking remember of one face."""
 
@@ -125,25 +117,25 @@ class Session:
         """Starts afresh: ids, baselines, time and the summary. The rules stay."""
         options, models = self.options, self._models
         finder = Finder(models.detector, models.tracker, Box(*options.region) if options.region else None)
-        self._clock, self._identities = _Clock(), Identities(finder, options.faces, options.smoothing)
+        self.clock, self._identities = Clock(), Identities(finder, options.faces, options.smoothing)
         self._people: dict[int, _Person] = {}
         self._next: ActionEstimator | None = None  # holds a baseline or a calibration for the next face to appear
         self._totals = RunningTotals()
         self._totals.expect(options.rules or LIVINGSTON)
 
     def update(self, image: Image, t: float) -> FrameResult:
-        """`t` is the capture time in seconds, from any origin. A frame that is refused changes nothing."""
-        return self.read(self.track(image, t))
+        """`t` is the capture time in seconds, from any origin. A refused frame changes no later result."""
+        return self.clock.in_callers_time(self.read(self.track(image, t)), t)
 
     def track(self, image: Image, t: float) -> Tracked:
         """The first half of `update`. A file can be tracked to its end, and read once its baselines are known."""
-        t, last = self._checked(t), self._clock
+        stamp, t, number = t, self.clock.check(t), self.clock.frames
         # Frames: decode the picture, no finer than the faces need.
         frame = Frame(image, self._identities.max_reduction)
         # Detection and tracking: follow known faces, end their ids at a cut (tracking/continuity.py), find new ones.
         sightings = self._identities.update(frame, t)
-        self._clock = _Clock(last.frames + 1, t)
-        return Tracked(last.frames, t, t - last.t, frame.width, frame.height, sightings, (*self._identities.tracks,))
+        elapsed = self.clock.advance(stamp, t)
+        return Tracked(number, t, elapsed, frame.width, frame.height, sightings, (*self._identities.tracks,))
 
     def read(self, tracked: Tracked, baselines: Mapping[int, Baseline] | None = None) -> FrameResult:
         """The second half of `update`. `baselines` are for the faces that appear in this frame, by id."""
@@ -278,19 +270,12 @@ class Session:
         self._conditions = conditions_of(parsed)
 
     def summary(self) -> Summary:
-        return self._totals.summary(states=self.options.states)
-
-    def _checked(self, t: float) -> float:
-        if not isinstance(t, numbers.Real) or not abs(t) < _LATEST:
-            raise MienError("bad_time", f"the frame's time is {t!r}, not a number of seconds")
-        if t <= self._clock.t:
-            raise MienError("stale_time", f"the frame's time, {t}, is not after the last frame's, {self._clock.t}")
-        return float(t)
+        return self.clock.without_false_seconds(self._totals.summary(states=self.options.states))
 
     def snapshot(self) -> Snapshot:
         """The whole state as plain arrays, for `restore` with the same models and options. It brings its rules."""
         packed = {"version": np.array(SNAPSHOT_VERSION), "options": np.array(self.options.model_dump_json())}
-        packed |= snapshots.pack(self._clock, "clock") | self._identities.snapshot()
+        packed |= snapshots.pack(self.clock, "clock") | self._identities.snapshot()
         packed |= snapshots.pack(self._totals, "totals")
         # Between `track` and `read`, these are not the ids that tracking has.
         packed["people"] = np.array(list(self._people), np.int64)
@@ -304,7 +289,7 @@ class Session:
     def from_snapshot(cls, snapshot: Snapshot, models: ModelSource = None) -> Self:
         _check(snapshot)
         session = cls(models=models, **dict(_options_of(str(snapshot["options"]))))
-        session._clock = snapshots.unpack(_Clock(), "clock", snapshot)
+        session.clock = snapshots.unpack(Clock(), "clock", snapshot)
         session._totals = snapshots.unpack(RunningTotals(), "totals", snapshot)
         session._identities.restore(snapshot)
         for key in np.asarray(snapshot["people"]).tolist():
