@@ -3,7 +3,6 @@
 Usage: python examples/study.py VIDEOS RESULTS
 """
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,35 +11,35 @@ import pandas as pd
 
 videos, results = map(Path, sys.argv[1:])
 
-# One CSV and one report for each video. A second run analyses only what is new or unfinished.
-command = [sys.executable, "-m", "mien", "analyze", videos, "--same-person", "--out-dir", results, "--report", ".html"]
-status = subprocess.run(command, check=False).returncode
+# A frame table, episodes and a report for each video, and a summary of all. A second run analyses only what is new.
+outputs = ["--out-dir", results, "--episodes", ".csv", "--report", ".html", "--summary", results / "summary.csv"]
+status = subprocess.run([sys.executable, "-m", "mien", "analyze", videos, "--same-person", *outputs], check=False)
 
 
-def read(table: Path) -> pd.DataFrame:
-    frames = pd.read_csv(table, usecols=["success", "AU12_r", "AU12_c", "events"], dtype={"events": "string"})
-    events = frames["events"].fillna("").str.split("|")
-    # The record beside each table says whether it covers its whole video.
-    complete = json.loads(Path(f"{table}.json").read_bytes())["complete"]
-    return frames.assign(
-        participant=table.relative_to(results).with_suffix("").parts[0],
-        file=str(table),
-        broken=None if complete else str(table),
-        nod=["nod" in names for names in events],
-        shake=["shake" in names for names in events],
+def read(tables: list[Path]) -> pd.DataFrame:
+    rows = pd.concat(map(pd.read_csv, tables), ignore_index=True)
+    return rows.assign(
+        participant=[Path(source).relative_to(videos).with_suffix("").parts[0] for source in rows.source]
     )
 
 
-# Unknown is NaN, which the means leave out: a frame without a face is not a frame without a smile.
-frames = pd.concat(map(read, results.rglob("*.csv")))
-participants = frames.groupby("participant", as_index=False).agg(
-    files=("file", "nunique"),
-    broken=("broken", "nunique"),
-    tracked=("success", "mean"),
-    smiling=("AU12_c", "mean"),
-    peak_smile=("AU12_r", "max"),
-    nods=("nod", "sum"),
-    shakes=("shake", "sum"),
+# With --same-person the summary has one row for each video. Unknown is NaN, which sums and means leave out.
+files = read([results / "summary.csv"])
+files["broken"] = files.status != "done"
+files["smiling_seconds"] = files.smiling_share * files.seconds
+participants = files.groupby("participant").agg(
+    files=("source", "count"),
+    broken=("broken", "sum"),
+    seconds=("seconds", "sum"),
+    nods=("nods", "sum"),
+    shakes=("shakes", "sum"),
+    smiling=("smiling_seconds", "sum"),
 )
-print(participants.round(2).to_string(index=False))
-sys.exit(status)
+participants["smiling"] /= participants.seconds
+
+episodes = read(list(results.rglob("*.episodes.csv")))
+smiles = episodes[episodes.label == "lip_pull"].groupby("participant")
+participants["peak_smile"] = smiles.peak.max()
+
+print(participants.astype({"nods": int, "shakes": int}).round(2).reset_index().to_string(index=False))
+sys.exit(status.returncode)

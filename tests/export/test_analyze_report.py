@@ -7,7 +7,8 @@ import numpy as np
 from mien.export import report
 from mien.export.digest import Digest
 from mien.export.record import Input, Provenance
-from mien.recordings.recording import Method, Span
+from mien.recordings.batch.collector import Collector
+from mien.recordings.recording import Method
 from mien.results import FrameResult, GestureEvent
 from support import analysing
 from support.acting import SMILE, Actor
@@ -24,12 +25,14 @@ def page_of(frames):
     """At 25 frames a second, with a smile and a nod in just the middle frame."""
     actor = Actor()
     resting, smiling = actor.play(2).seen, actor.play(1, **SMILE).seen
-    digest = Digest(Span(0, (frames - 1) / 25), frames)
+    method, digest = Method.of({}, None, False, None), Digest(0, (frames - 1) / 25, frames)
+    collector, entry = Collector(Path("in.mp4"), method.options, {}, {}, digest), Input(source="in.mp4", status="done")
     for index in range(frames):
-        face, events = (smiling, [GestureEvent("nod", 0, 0, 5)]) if index == frames // 2 else (resting, [])
-        digest.add(FrameResult(id=index, t=index / 25, width=1, height=1, faces=[face], events=events))
-    entry = Input(source="in.mp4", status="done", frames=frames, frames_with_face=frames)
-    return report.page([entry], [digest], Provenance.of(Method.of({}, None, False, None), None))
+        t = index / 25
+        face, events = (smiling, [GestureEvent("nod", 0, t - 0.8, 5)]) if index == frames // 2 else (resting, [])
+        collector.add(FrameResult(id=index, t=t, width=640, height=480, faces=[face], events=events))
+    collector.finish(entry, 0)
+    return report.page([entry], [digest], Provenance.of(method.settings(), None))
 
 
 def test_a_long_recording_makes_no_larger_a_page_and_still_shows_one_frames_action():
@@ -38,7 +41,8 @@ def test_a_long_recording_makes_no_larger_a_page_and_still_shows_one_frames_acti
     assert (tiles(long)["Length"], tiles(long)["Nods"]) == ("6:40", "1")
     plots = dict(re.findall(r'aria-label="(AU\d\d) over time">.*?class="unit" d="(.*?)"', long))
     assert re.search(r"H450V5[01]H451", plots["AU12"]) and "H" not in plots["AU04"]  # half as high, half way along
-    assert "<title>1 at 3:20.2</title>" in long
+    assert ">nod</b><span>3:19.2 to 3:20.0</span><span>0.8 s</span><span>5.0°</span>" in long
+    assert re.search(r"<div>Smile</div>.*?class=\"bars cue lip_pull\" d=\"(.*?)\"", long)[1] == "M450 20H451V80H450z"
 
 
 def test_the_page_gives_the_share_tracked_and_needs_nothing_else(analyze, portrait):

@@ -17,12 +17,13 @@ import pytest
 
 from mien.export.record import Provenance
 from mien.recordings.batch import pool
+from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Job
 from mien.recordings.batch.outputs import Output
-from mien.recordings.batch.plan import Target
+from mien.recordings.batch.targets import Target
 from mien.recordings.recording import Method
 from support import ROOT, analysing
-from support.analysing import record_of
+from support.analysing import record_in_folder, record_of
 from support.media import cut_in_half, encoded, noise, write_video
 
 analyze, still = analysing.analyze, analysing.still
@@ -31,7 +32,18 @@ COMMAND = [sys.executable, "-m", "mien", "analyze"]
 
 
 def files_in(folder):
-    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in Path(folder).rglob("*.*")}
+    files = filter(Path.is_file, Path(folder).rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in files}
+
+
+def job_of(path, **wanted):
+    return Job(Source(path), Method.of({}, None, False, None), None, wanted, path.parent)
+
+
+def output_of(kind, path, jobs):
+    method = jobs[0].method
+    target = Target.at(kind, path, [job.source for job in jobs])
+    return Output(target, method.options, Provenance.of(method.settings(), None), path.parent)
 
 
 def test_files_share_the_cores_and_give_the_rows_of_one_at_a_time_in_order(analyze, portrait):
@@ -44,11 +56,8 @@ def test_files_share_the_cores_and_give_the_rows_of_one_at_a_time_in_order(analy
 
 
 def test_a_worker_that_dies_fails_only_its_own_file(tmp_path):
-    method, before = Method.of({}, None, False, None), set(psutil.Process().children())
-    jobs = [
-        Job(write_video(tmp_path / name, noise(count)), method, None, None, None, False)
-        for name, count in (("a.mp4", 600), ("b.mp4", 2))
-    ]
+    before = set(psutil.Process().children())
+    jobs = [job_of(write_video(tmp_path / name, noise(count))) for name, count in (("a.mp4", 600), ("b.mp4", 2))]
 
     def advance(*_):
         for child in set(psutil.Process().children()) - before:
@@ -60,8 +69,8 @@ def test_a_worker_that_dies_fails_only_its_own_file(tmp_path):
 
 
 def test_a_worker_ignores_ctrl_c_even_if_it_inherits_nothing_as_on_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "_handling", lambda _: contextlib.nullcontext())  # only in this process
-    job = Job(write_video(tmp_path / "a.mp4", noise(200)), Method.of({}, None, False, None), None, None, None, False)
+    monkeypatch.setattr(pool, "handling", lambda _: contextlib.nullcontext())  # only in this process
+    job = job_of(write_video(tmp_path / "a.mp4", noise(200)))
 
     def advance(*_):
         for child in multiprocessing.active_children():
@@ -72,10 +81,9 @@ def test_a_worker_ignores_ctrl_c_even_if_it_inherits_nothing_as_on_windows(tmp_p
 
 
 def test_a_finished_report_lets_go_of_its_digest(tmp_path):
-    method, source = Method.of({}, None, False, None), write_video(tmp_path / "a.mp4", noise(2))
-    output = Output(Target("report", tmp_path / "a.html", [source]), Provenance.of(method, None))
-    outcome = (job := Job(source, method, None, None, None, True)).run(lambda _: True)
-    output.add(job, outcome)
+    job = job_of(write_video(tmp_path / "a.mp4", noise(2)), report=".html")
+    output, outcome = output_of("report", tmp_path / "a.html", [job]), job.run(lambda _: True)
+    output.add(job.source, outcome)
     digest = weakref.ref(outcome.digest)
     del outcome
     assert digest() is None and f"<h1>{tmp_path.name}/a.mp4</h1>" in (tmp_path / "a.html").read_text()
@@ -89,8 +97,9 @@ def test_an_output_folder_mirrors_the_inputs_and_keeps_namesakes_apart(analyze, 
     assert analyze("study", "--out-dir", "new/out", "-o", ".jsonl", "--overlay", "drawn.mp4", "--report", "html")[0]
     stems = ["p1/face", "p2/face.jpg", "p2/Face.png", "p2/v1.2"]
     expected = {f"{stem}.{ending}" for stem in stems for ending in ("jsonl", "drawn.png", "html")}
-    expected |= {"talk.jsonl", "talk.drawn.mp4", "talk.html"}
-    assert files_in("new/out").keys() == expected | {f"{name}.json" for name in expected}
+    expected |= {"talk.jsonl", "talk.drawn.mp4", "talk.html", "index.html"}
+    records = {f"{Path(name).parent / '.mien' / Path(name).name}.json" for name in expected}
+    assert files_in("new/out").keys() == expected | records
 
 
 def test_a_second_run_does_only_what_is_missing_even_beside_the_inputs(analyze, still):
@@ -112,7 +121,7 @@ def test_a_second_run_does_only_what_is_missing_even_beside_the_inputs(analyze, 
     [
         (lambda: None, ["--mirrored"], "other settings (mirrored)"),
         (lambda: Path("still.jpg").write_bytes(encoded(noise(1)[0])), [], "not made from still.jpg as it is now"),
-        (lambda: Path("out/still.csv.json").unlink(), [], "still.csv exists"),
+        (lambda: Path("out/.mien/still.csv.json").unlink(), [], "still.csv exists"),
     ],
     ids=["other options", "another input", "not ours"],
 )
@@ -172,24 +181,23 @@ def test_an_interrupted_run_keeps_finished_files_and_the_same_command_completes_
         env=os.environ | {"TMPDIR": str(scratch)},
     ) as run:
         while run.poll() is None and not (
-            Path("out/a.csv").exists() and '"complete": true' in Path("out/a.csv.json").read_text()
+            Path("out/.mien/a.csv.json").exists() and '"complete": true' in Path("out/.mien/a.csv.json").read_text()
         ):
             time.sleep(0.005)
         # A terminal signals the whole group. A kill hits only the command, whose workers must then end by themselves.
         (os.killpg if number == signal.SIGINT else os.kill)(run.pid, number)
         _, messages = run.communicate(timeout=60)
     assert "Traceback" not in messages
-    if number == signal.SIGINT:
-        assert (run.returncode, list(scratch.iterdir())) == (130, [])
+    assert (run.returncode, list(scratch.iterdir())) == (130 if number == signal.SIGINT else -number, [])
     first = files_in("out")["a.csv"]
     messages = "mien: skipped 1 of 2 files, which are finished\nmien: no face was found in b.mp4\n"
     assert analyze(*arguments) == (True, [], messages)
     assert files_in("out")["a.csv"] == first
-    assert record_of("out/b.csv")["complete"] and pd.read_csv("out/b.csv").frame.tolist() == list(range(1, 1201))
+    assert record_in_folder("out/b.csv")["complete"] and pd.read_csv("out/b.csv").frame.tolist() == list(range(1, 1201))
 
 
 def test_a_run_that_ends_while_it_writes_a_record_can_be_resumed(analyze, still, monkeypatch):
-    def fill_the_disk_at_the_end(path, text, encoding):
+    def fill_the_disk_at_the_end(path, text, encoding, **_):
         complete = '"complete": true' in text
         path.write_bytes(text.encode(encoding)[: 50 if complete else None])
         if complete:
@@ -199,16 +207,17 @@ def test_a_run_that_ends_while_it_writes_a_record_can_be_resumed(analyze, still,
         patch.setattr(Path, "write_text", fill_the_disk_at_the_end)
         assert not analyze(".", "--out-dir=out")[0]
     assert analyze(".", "--out-dir=out") == (True, [], "")
-    assert record_of("out/still.csv")["complete"] and files_in("out").keys() == {"still.csv", "still.csv.json"}
+    assert record_in_folder("out/still.csv")["complete"]
+    assert files_in("out").keys() == {"still.csv", ".mien/still.csv.json"}
 
 
 def test_a_shared_output_that_is_cut_short_keeps_the_files_that_finished_out_of_turn(tmp_path):
-    method, output = Method.of({}, None, False, None), tmp_path / "out.csv"
+    output = tmp_path / "out.csv"
     sources = [write_video(tmp_path / name, noise(2)) for name in ("a.mp4", "b.mp4", "c.mp4")]
-    shared = Output(Target("rows", output, sources), Provenance.of(method, None))
-    for source in (sources[2], sources[1]):
-        job = Job(source, method, None, source.with_suffix(".csv"), None, False)
-        shared.add(job, job.run(lambda _: True))
+    jobs = [job_of(source, rows=".csv") for source in sources]
+    shared = output_of("rows", output, jobs)
+    for job in (jobs[2], jobs[1]):
+        shared.add(job.source, job.run(lambda _: True))
     shared.close()
     assert pd.read_csv(output).source.tolist() == [str(sources[index]) for index in (1, 1, 2, 2)]
     assert [entry["status"] for entry in record_of(output)["inputs"]] == ["interrupted", "done", "done"]
@@ -235,6 +244,6 @@ def test_the_study_example_counts_the_nod_and_the_shake_of_the_sample_clip(tmp_p
         str.split, subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     )
     line = dict(zip(heads, cells, strict=True))
-    counts = [line[name] for name in ("participant", "files", "broken", "tracked", "nods", "shakes")]
-    assert counts == ["p01", "2", "0", "0.99", "1", "1"]
+    counts = [line[name] for name in ("participant", "files", "broken", "seconds", "nods", "shakes")]
+    assert counts == ["p01", "2", "0", "14.0", "1", "1"]
     assert 0.05 < float(line["smiling"]) < 0.25  # for 1.8 of its 14 seconds

@@ -37,3 +37,7 @@ def rows_of(text):
 
 def record_of(output):
     return json.loads(Path(f"{output}.json").read_bytes())
+
+
+def record_in_folder(output):
+    return record_of(Path(output).parent / ".mien" / Path(output).name)

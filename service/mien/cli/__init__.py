@@ -12,6 +12,7 @@ import typer
 
 from mien.core.version import VERSION
 from mien.errors import MienError
+from mien.recordings.interruptions import handling
 
 _COMMANDS = ("serve", "analyze", "train", "evaluate", "render")
 
@@ -40,10 +41,9 @@ def _before_any_command(
     from mien.core.process import set_up_process  # Here, because it imports OpenCV.
 
     set_up_process()
-    # SIGTERM ends a command as Ctrl-C does, which lets open files be finished. Uvicorn has a handler of its own.
+    # SIGTERM and SIGHUP end a command as Ctrl-C does, which lets open files be finished. Uvicorn has its own handler.
     if context.invoked_subcommand != "serve":
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+        context.with_resource(handling(signal.default_int_handler))
 
 
 def _app(first_argument: str) -> typer.Typer:

@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
 from typing import TypeVar
 
 from mien.export.digest import Digest, Slice, Track
+from mien.export.markup import clock
 
 _Value = TypeVar("_Value")
 _HEIGHT = 100
@@ -14,15 +15,9 @@ _TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800,
 _MOST_TICKS = 8
 
 
-def clock(seconds: float, *, fine: bool = False) -> str:
-    minutes, rest = divmod(round(abs(seconds), 1 if fine else 0), 60)
-    lead = f"{minutes // 60:.0f}:{minutes % 60:02.0f}" if minutes >= 60 else f"{minutes:.0f}"
-    return f"{'-' * (seconds < 0)}{lead}:{f'{rest:04.1f}' if fine else f'{rest:02.0f}'}"
-
-
 class Plots:
     def __init__(self, digest: Digest) -> None:
-        self._digest, (start, end) = digest, digest.span
+        self._digest, start, end = digest, digest.start, digest.end
         least = (end - start) / _MOST_TICKS
         self._step = next((step for step in _TICK_STEPS if step >= least), math.ceil(least / 3600) * 3600)
         self._ticks = [n * self._step for n in range(math.ceil(start / self._step), math.floor(end / self._step) + 1)]
@@ -34,7 +29,7 @@ class Plots:
         return self._digest.position(t) + 0.5
 
     def _when(self, index: int) -> str:
-        start, end = self._digest.span
+        start, end = self._digest.start, self._digest.end
         return clock(start + (end - start) * index / max(self._digest.count - 1, 1), fine=True)
 
     def _runs(self, value: Callable[[int], _Value | None]) -> Iterator[tuple[int, int, _Value]]:
@@ -77,7 +72,7 @@ class Plots:
     def states(self, track: Track, colours: Mapping[str, str]) -> str:
         def commonest(index: int) -> str | None:
             part = track.slices.get(index)
-            return max(part.states, key=part.states.__getitem__) if part else None
+            return part.states.most_common(1)[0][0] if part else None
 
         blocks = (
             f'<rect x="{start}" width="{end - start}" height="{_HEIGHT}" style="fill:{colours[label]}">'
@@ -86,33 +81,35 @@ class Plots:
         )
         return self._svg("States over time", "".join(blocks))
 
-    def events(self, track: Track, name: str) -> str:
-        marks = (
-            f'<path class="mark {name}" d="M{index + 0.5} 22V78"><title>{count} at {self._when(index)}</title></path>'
-            for index, count in track.events[name].items()
-        )
-        return self._svg(f"Each {name}", self._ground(track) + "".join(marks))
+    def episodes(self, track: Track, kind: str, label: str, needs: Sequence[str]) -> str:
+        """A bar as long as each. They can be seen only while one of the units that they need is known."""
+        covered = track.covered.get((kind, label), ())
+        bars = "".join(f"M{a} 20H{b}V80H{a}z" for a, b, _ in self._runs(lambda index: index in covered or None))
+        ground = self._ground(track, lambda part: not needs or not part.peaks.keys().isdisjoint(needs))
+        return self._svg(f"Each {label}", f'{ground}<path class="bars {kind} {label}" d="{bars}"/>')
 
-    def angle(self, track: Track, axis: int, reach: float, name: str) -> str:
-        """A band from the least to the greatest angle of each slice, with `reach` degrees above and below zero."""
+    def signal(self, track: Track, name: str, bottom: float, top: float) -> str:
+        """A band from the least to the greatest value of each slice."""
 
-        def point(index: int, angle: float) -> str:
-            return f"{index + 0.5} {_HEIGHT / 2 * (1 - angle / reach):.1f}"
+        def height(value: float) -> str:
+            return f"{_HEIGHT * (top - value) / (top - bottom):.1f}"
 
+        ranges = {index: part.ranges[name] for index, part in track.slices.items() if name in part.ranges}
         bands = ""
-        for start, end, _ in self._runs(lambda index: index in track.slices or None):
-            parts = [(index, track.slices[index]) for index in range(start, end) if index in track.slices]
-            upper = [point(index, part.highest[axis]) for index, part in parts]
-            lower = [point(index, part.lowest[axis]) for index, part in reversed(parts)]
+        for start, end, _ in self._runs(lambda index: index in ranges or None):
+            indices = [index for index in range(start, end) if index in ranges]
+            upper = [f"{index + 0.5} {height(ranges[index][1])}" for index in indices]
+            lower = [f"{index + 0.5} {height(ranges[index][0])}" for index in reversed(indices)]
             bands += f"M{' '.join(upper + lower)}z"
-        zero = f'<path class="rule" d="M0 {_HEIGHT / 2}H{self._digest.count}"/>'
-        return self._svg(f"{name} over time", f'{self._ground(track)}{zero}<path class="band {name}" d="{bands}"/>')
+        ground = self._ground(track, lambda part: name in part.ranges)
+        zero = f'<path class="rule" d="M0 {height(0)}H{self._digest.count}"/>'
+        return self._svg(f"{name} over time", f'{ground}{zero}<path class="band {name}" d="{bands}"/>')
 
-    def unit(self, track: Track, place: int, name: str) -> str:
-        def height(index: int) -> int | None:
+    def unit(self, track: Track, name: str) -> str:
+        def height(index: int) -> int:
             part = track.slices.get(index)
-            return max(round(part.peaks[place] * _HEIGHT / 5), 0) if part else None
+            return round(part.peaks.get(name, 0) * _HEIGHT / 5) if part else 0
 
-        faint = self._steps(lambda index: top if (top := height(index) or 0) < _HEIGHT / 5 else None, "faint")
-        plain = self._steps(lambda index: top if (top := height(index) or 0) >= _HEIGHT / 5 else None, "unit")
-        return self._svg(f"{name} over time", self._ground(track, lambda part: part.peaks[place] >= 0) + faint + plain)
+        faint = self._steps(lambda index: top if (top := height(index)) < _HEIGHT / 5 else None, "faint")
+        plain = self._steps(lambda index: top if (top := height(index)) >= _HEIGHT / 5 else None, "unit")
+        return self._svg(f"{name} over time", self._ground(track, lambda part: name in part.peaks) + faint + plain)

@@ -1,19 +1,22 @@
-"""One HTML page about some files, with no script and nothing loaded from elsewhere."""
+"""One HTML page that plots what each face of some files did."""
 
-import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
-from mien.export.digest import COUNTED, FACIAL_UNITS, Digest, Track
-from mien.export.plots import Plots, clock
+from mien.actions import units
+from mien.affect import cues
+from mien.export import markup, overview
+from mien.export.digest import SMILE, Digest, Track
+from mien.export.markup import clock, percent
+from mien.export.plots import Plots
 from mien.export.record import Input, Provenance
-from mien.export.titles import TITLES
-from mien.geometry.pose import Pose
+from mien.export.summary import NEEDS, Row
 
-_MOST_PLOTTED = 8  # faces of one file. The others are only listed.
-_MOST_UNFOLDED = 3  # files
+_MOST_PLOTTED = 32  # faces of one file. The others are only listed.
 _COLOURS = {
     "neutral": "var(--neutral)",
     "agreeing": "#2a9d6f",
@@ -25,103 +28,94 @@ _COLOURS = {
     "angry": "#d2434f",
 }
 _GOLDEN_ANGLE = 137.5  # degrees of hue between the colours of an app's own states
-_UPWARDS = {"yaw": "nose to the right", "pitch": "nose up", "roll": "clockwise"}
 _BASELINES = {"prior": "the typical face", "learnt": "learnt from this face", "calibrated": "the given neutral face"}
+_GESTURES = ("nod", "shake")
+
+
+class _Signal(NamedTuple):
+    name: str  # in the digest
+    title: str
+    note: str = ""
+
+
+class _SignalGroup(NamedTuple):
+    """Signals that share a scale."""
+
+    title: str
+    signals: tuple[_Signal, ...]
+    angles: bool = True
+
+
+_SIGNAL_GROUPS = (
+    _SignalGroup(
+        "Head pose",
+        (
+            _Signal("yaw", "Yaw", "+ is nose to the right"),
+            _Signal("pitch", "Pitch", "+ is nose up"),
+            _Signal("roll", "Roll", "+ is clockwise"),
+        ),
+    ),
+)
 
 
 def page(inputs: list[Input], digests: list[Digest | None], made_with: Provenance) -> str:
     # With its folder, since the files of a study's participants often have the same names.
-    title = escape("/".join(Path(inputs[0].source).parts[-2:])) if len(inputs) == 1 else f"{len(inputs):,} files"
-    labels = {label for digest in digests if digest for track in digest.tracks.values() for label in track.states}
-    own = sorted(labels - _COLOURS.keys())
+    title = "/".join(Path(inputs[0].source).parts[-2:]) if len(inputs) == 1 else f"{len(inputs):,} files"
+    own = [rule["label"] for rule in made_with.options["rules"] or () if rule["label"] not in _COLOURS]
     colours = _COLOURS | {label: f"hsl({320 + _GOLDEN_ANGLE * n:.0f} 55% 52%)" for n, label in enumerate(own)}
     if len(inputs) == 1 and digests[0]:
-        body = _file(inputs[0], digests[0], colours)
-    else:
-        unfolded = " open" * (len(inputs) <= _MOST_UNFOLDED)
-        body = _overview(inputs, digests) + "".join(
-            f'<details class="file"{unfolded}><summary><h2>{escape(one.source)}</h2></summary>'
-            f'<div id="file-{index}">{_file(one, digest, colours)}</div></details>'
-            for index, (one, digest) in enumerate(zip(inputs, digests, strict=True))
-            if digest and digest.count > 1
-        )
-    style = Path(__file__).with_name("report.css").read_text("utf-8")
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
-        f"<title>{title} · Mien report</title><style>{style}</style></head><body><main>"
-        f'<header><p class="brand">Mien report</p><h1>{title}</h1></header>'
-        f"{body}{_method(made_with)}</main></body></html>\n"
-    )
-
-
-def _percent(part: int, whole: int) -> str:
-    """Says 0% and 100% only where they are exact."""
-    if not whole:
-        return "&ndash;"
-    return "&lt;1%" if 0 < part < whole / 100 else f"{min(round(100 * part / whole), 99 + (part == whole))}%"
-
-
-def _counts(tracks: Iterable[Track]) -> list[str]:
-    events = [track.events for track in tracks]
-    return [f"{sum(each[name].total() for each in events):,}" for name in COUNTED]
-
-
-def _figures(one: Input, digest: Digest) -> dict[str, str]:
-    start, end = digest.span
-    seconds = (end - start) * one.frames / max(one.frames - 1, 1)
-    return {
-        "Length": clock(seconds, fine=seconds < 10) if seconds else "still",
-        "Frames": f"{one.frames:,}",
-        "Tracked": _percent(one.frames_with_face, one.frames),
-        "Faces": f"{len(digest.tracks):,}",
-        **dict(zip(("Nods", "Shakes", "Blinks"), _counts(digest.tracks.values()), strict=True)),
-    }
-
-
-def _table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
-    return f'<div class="scroll"><table><tr>{"".join(f"<th>{head}</th>" for head in heads)}</tr>{body}</table></div>'
-
-
-def _trouble(one: Input) -> str:
-    return escape(one.error or "The run was interrupted before the end of this file.") if one.status != "done" else ""
-
-
-def _overview(inputs: list[Input], digests: list[Digest | None]) -> str:
-    figures = [_figures(one, digest) if digest else None for one, digest in zip(inputs, digests, strict=True)]
-    heads, rows = list(next(filter(None, figures))), []
-    for index, (one, known) in enumerate(zip(inputs, figures, strict=True)):
-        name = f'<a href="#file-{index}">{escape(one.source)}</a>' if one.frames > 1 else escape(one.source)
-        note = f'<small class="trouble">{trouble}</small>' if (trouble := _trouble(one)) else ""
-        rows.append([name + note, *(known.values() if known else ["&ndash;"] * len(heads))])
-    return f'<section class="card">{_table(["File", *heads], rows)}</section>'
+        return markup.document("report", title, _file(inputs[0], digests[0], colours), made_with)
+    plotted = {index: digest for index, digest in enumerate(digests) if digest and inputs[index].frames > 1}
+    body = overview.sections(inputs, [f"#file-{index}" if index in plotted else None for index in range(len(inputs))])
+    for index, digest in plotted.items():
+        heading = f"<h2>{escape(inputs[index].source)}</h2>"
+        body += f'<section class="file" id="file-{index}">{heading}{_file(inputs[index], digest, colours)}</section>'
+    return markup.document("report", title, body, made_with)
 
 
 def _file(one: Input, digest: Digest, colours: Mapping[str, str]) -> str:
-    tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _figures(one, digest).items())
-    parts = [f'<p class="trouble banner">{trouble}</p>' if (trouble := _trouble(one)) else ""]
-    parts.append(f'<dl class="tiles">{tiles}</dl>')
-    plots, tracks = Plots(digest), digest.tracks
-    tracked = _row("Face in view", plots.tracked(), _percent(one.frames_with_face, one.frames), "strip")
-    parts.append(f'<section class="card"><h3>Tracking</h3>{tracked}{_axis(plots)}{_faces(digest)}</section>')
-    longest = sorted(tracks, key=lambda key: -tracks[key].frames)[:_MOST_PLOTTED]
-    parts += [_face(key, tracks[key], plots, colours) for key in sorted(longest)]
-    return "".join(parts)
+    plots = Plots(digest)
+    faces = [_Face(row, digest.tracks[int(row["face_id"] or 0)], plots) for row in one.summary]
+    banner = f'<p class="trouble banner">{overview.trouble(one)}</p>' * (one.status != "done")
+    tracked = _row("Face in view", plots.tracked(), percent(one.frames_with_face / one.frames), "strip")
+    tracking = f'<div class="block"><h3>Tracking</h3>{tracked}{_axis(plots)}</div>{_faces(faces, digest.aspect)}'
+    longest = sorted(faces, key=lambda face: -face.number("frames"))[:_MOST_PLOTTED]
+    cards = "".join(face.card(digest.aspect, colours) for face in sorted(longest, key=lambda face: face.id))
+    return f'{banner}{markup.tiles(overview.figures([one]))}<section class="card">{tracking}</section>{cards}'
 
 
-def _faces(digest: Digest) -> str:
-    if len(digest.tracks) < 2:
-        return "" if digest.tracks else '<p class="note">No face was found.</p>'
-    rows = (
-        [str(key), clock(track.start, fine=True), clock(track.end, fine=True), f"{track.frames:,}", *_counts([track])]
-        for key, track in digest.tracks.items()
-    )
-    more = f" The {_MOST_PLOTTED} longest are plotted." * (len(digest.tracks) > _MOST_PLOTTED)
+def _faces(faces: Sequence["_Face"], aspect: float) -> str:
+    if len(faces) < 2:
+        return "" if faces else '<p class="note">No face was found.</p>'
+    rows = [
+        {
+            "Face": f"Face {face.id}",
+            "From": clock(face.number("start"), fine=True),
+            "To": clock(face.number("end"), fine=True),
+            "Frames": markup.count(face.number("frames")),
+            **overview.counts([face.row]),
+            **overview.shares([face.row]),
+        }
+        for face in faces
+    ]
+    more = f" The {_MOST_PLOTTED} longest are plotted." * (len(faces) > _MOST_PLOTTED)
     return (
-        _table(["Face", "From", "To", "Frames", "Nods", "Shakes", "Blinks"], rows)
-        + f'<p class="note">A face is a track: someone who leaves and returns gets a new number.{more}</p>'
+        _picture(faces, aspect, "all")
+        + markup.table(list(rows[0]), map(dict.values, rows), "wide")
+        + '<p class="note">The picture shows where each face is on average. '
+        + f"A face is a track: someone who leaves and returns gets a new number.{more}</p>"
     )
+
+
+def _picture(faces: Iterable["_Face"], aspect: float, style: str) -> str:
+    boxes = "".join(
+        f'<span style="left:{face.number("x"):.1%};top:{face.number("y"):.1%};'
+        f'width:{face.track.width / face.number("frames"):.1%};height:{face.track.height / face.number("frames"):.1%}">'
+        f"{face.id if style == 'all' else ''}</span>"
+        for face in faces
+    )
+    label = 'role="img" aria-label="Where in the picture"'
+    return f'<div class="picture {style}" style="--aspect:{aspect:.3f}" {label}>{boxes}</div>'
 
 
 def _row(label: str, plot: str, figure: str, style: str) -> str:
@@ -132,66 +126,107 @@ def _axis(plots: Plots) -> str:
     return f'<div class="row axis"><div></div><div>{plots.axis()}</div><div></div></div>'
 
 
-def _face(key: int, track: Track, plots: Plots, colours: Mapping[str, str]) -> str:
-    return (
-        f'<section class="card"><h3>Face {key} <small>{clock(track.start)} to {clock(track.end)} · '
-        f"baseline: {_BASELINES[track.baseline]}</small></h3>"
-        f"{_timeline(track, plots, colours)}{_pose(track, plots)}{_units(track, plots)}</section>"
-    )
+@dataclass(frozen=True, slots=True)
+class _Face:
+    row: Row  # of the summary
+    track: Track
+    plots: Plots
 
+    @property
+    def id(self) -> int:
+        return int(self.number("face_id"))
 
-def _timeline(track: Track, plots: Plots, colours: Mapping[str, str]) -> str:
-    rows = [_row("State", plots.states(track, colours), "", "states")] if track.states else []
-    for name, count in zip(COUNTED, _counts([track]), strict=True):
-        rows.append(_row(f"{name.title()}s", plots.events(track, name), count, "strip"))
-    legend = "".join(
-        f'<li><i style="background:{colours[label]}"></i>{escape(label)} <b>{_percent(frames, track.frames)}</b></li>'
-        for label, frames in track.states.most_common()
-    )
-    title = "States and gestures" if track.states else "Gestures"
-    return f'<h4>{title}</h4><ul class="legend">{legend}</ul>{"".join(rows)}{_axis(plots)}'
+    def number(self, column: str) -> float:
+        return self.row[column] or 0
 
-
-def _pose(track: Track, plots: Plots) -> str:
-    parts = track.slices.values()
-    ranges = [(min(part.lowest[n] for part in parts), max(part.highest[n] for part in parts)) for n in range(3)]
-    reach = 10 * max(math.ceil(max(abs(angle) for ends in ranges for angle in ends) / 10), 2)
-    rows = (
-        _row(
-            f"{name.title()} <small>+ is {_UPWARDS[name]}</small>",
-            plots.angle(track, axis, reach, name),
-            f"{round(high)}°<br>{round(low)}°".replace("-", "&minus;"),
-            "angle",
+    def card(self, aspect: float, colours: Mapping[str, str]) -> str:
+        when = f"{clock(self.number('start'))} to {clock(self.number('end'))}"
+        about = f"<small>{when} · baseline: {_BASELINES[self.track.baseline]}</small>"
+        heading = f'<div class="heading"><h3>Face {self.id} {about}</h3>{_picture([self], aspect, "one")}</div>'
+        signals = "".join(map(self._signals, _SIGNAL_GROUPS))
+        return (
+            f'<section class="card">{heading}{self._timeline(colours)}{self._times()}{signals}{self._units()}</section>'
         )
-        for axis, (name, (low, high)) in enumerate(zip(Pose._fields, ranges, strict=True))
-    )
-    return f"<h4>Head pose <small>±{reach}°, with each angle's extremes</small></h4>{''.join(rows)}{_axis(plots)}"
 
+    def _block(self, title: str, note: str, rows: Iterable[str]) -> str:
+        return f'<div class="block"><h4>{title} <small>{note}</small></h4>{"".join(rows)}{_axis(self.plots)}</div>'
 
-def _units(track: Track, plots: Plots) -> str:
-    rows = (
-        _row(
-            f"{name} <small>{TITLES[name]}</small>",
-            plots.unit(track, place, name),
-            _percent(track.present[place], track.seen[place]),
-            "intensity",
+    def _timeline(self, colours: Mapping[str, str]) -> str:
+        def strip(title: str, kind: str, label: str, figure: str) -> str:
+            needs = NEEDS.get("eyes_closed" if kind == "blink" else label, [])
+            return _row(title, self.plots.episodes(self.track, kind, label, needs), figure, "strip")
+
+        states = {label: share for label in colours if (share := self.row.get(f"state_{label}_share"))}
+        legend = "".join(
+            f'<li><i style="background:{colours[label]}"></i>{escape(label)} <b>{percent(share)}</b></li>'
+            for label, share in sorted(states.items(), key=lambda item: -item[1])
         )
-        for place, name in enumerate(FACIAL_UNITS)
-    )
-    note = "intensity from 0 to 5, pale below 1, with the share of frames in which each is present"
-    return f"<h4>Action units <small>{note}</small></h4>{''.join(rows)}{_axis(plots)}"
+        rows = (
+            [f'<ul class="legend">{legend}</ul>' + _row("State", self.plots.states(self.track, colours), "", "states")]
+            if states
+            else []
+        )
+        for name in (*_GESTURES, "blink"):
+            kind = "blink" if name == "blink" else "gesture"
+            rows.append(strip(f"{name.title()}s", kind, name, markup.count(self.row[f"{name}s"])))
+        rows.append(strip("Smile", "cue", SMILE, percent(self.row["smiling_share"])))
+        for cue in cues.NAMES:
+            if cue not in (*_GESTURES, SMILE) and ("cue", cue) in self.track.covered:
+                rows.append(strip(cue.replace("_", " ").capitalize(), "cue", cue, percent(self.row[f"{cue}_share"])))
+        title = "States and gestures" if states else "Gestures"
+        return self._block(title, "with each cue that came on", rows)
 
+    def _times(self) -> str:
+        items = ""
+        for episode in sorted(self.track.listed, key=lambda episode: episode.start):
+            name, unit = (episode.label, "°") if episode.kind == "gesture" else ("smile", "")
+            items += (
+                f'<li><b class="{name}">{name}</b>'
+                f"<span>{clock(episode.start, fine=True)} to {clock(episode.end, fine=True)}</span>"
+                f"<span>{episode.end - episode.start:.1f} s</span><span>{episode.peak or 0:.1f}{unit}</span></li>"
+            )
+        if not any(episode.end > episode.start for episode in self.track.listed):  # as in a still
+            return ""
+        more = f'<p class="note">And {self.track.unlisted:,} more; --episodes lists them all.</p>'
+        note = "each one's time, length, and amplitude or greatest intensity"
+        return (
+            f'<h4>Nods, shakes and smiles <small>{note}</small></h4><ol class="times">{items}</ol>'
+            f"{more * bool(self.track.unlisted)}"
+        )
 
-def _method(made_with: Provenance) -> str:
-    def facts(values: Mapping[str, object]) -> str:
-        shown = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
-        items = "".join(f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in shown.items())
-        return f'<dl class="facts">{items}</dl>'
+    def _signals(self, group: _SignalGroup) -> str:
+        extremes = {}
+        for signal in group.signals:
+            parts = self.track.slices.values()
+            if values := [value for part in parts for value in part.ranges.get(signal.name, ())]:
+                extremes[signal] = min(values), max(values)
+        if not extremes:
+            return ""
+        farthest = max(abs(value) for ends in extremes.values() for value in ends)
+        top = 10 * max(math.ceil(farthest / 10), 2) if group.angles else max(math.ceil(2 * farthest) / 2, 1.5)
+        rows = (
+            _row(
+                f"{signal.title} <small>{signal.note}</small>",
+                self.plots.signal(self.track, signal.name, -top if group.angles else 0, top),
+                "<br>".join(f"{round(end)}°" if group.angles else f"{end:.2f}" for end in (high, low)).replace(
+                    "-", "&minus;"
+                ),
+                "signal",
+            )
+            for signal, (low, high) in extremes.items()
+        )
+        return self._block(
+            group.title, f"±{top}°, with the extremes" if group.angles else f"0 to {top:g}, with the extremes", rows
+        )
 
-    states = " A state is a reading of a display by fixed rules, not of a feeling." * made_with.options["states"]
-    return (
-        "<footer><p>Hatching marks the unknown: no face, or a hidden part of one. Where a plot has more frames than "
-        "room, it shows their extremes. Action units are a model's estimates."
-        f"{states}</p><details><summary>Made with Mien {escape(made_with.version)}: options and "
-        f"model checksums</summary>{facts(made_with.options)}{facts(made_with.models)}</details></footer>"
-    )
+    def _units(self) -> str:
+        def row(name: str) -> str:
+            label = f"{name} <small>{units.TITLES[name]}</small>"
+            return _row(label, self.plots.unit(self.track, name), percent(self.row[f"{name}_share"]), "intensity")
+
+        note = "intensity from 0 to 5, pale below 1, with the share of frames in which each is present"
+        lower = [name for name in overview.FACIAL_UNITS if name in units.LOWER_FACE]
+        upper = [name for name in overview.FACIAL_UNITS if name not in lower]
+        return self._block("Action units of the upper face", note, map(row, upper)) + self._block(
+            "Action units of the lower face", note, map(row, lower)
+        )

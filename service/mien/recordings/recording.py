@@ -1,6 +1,7 @@
 """Analyses a recording in two passes: it is tracked to its end, and then read against baselines from all of it."""
 
 import collections
+import contextlib
 import itertools
 import math
 import pickle
@@ -16,11 +17,12 @@ from mien.actions.baselines import Baseline, parse_baseline
 from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.frame import Image
-from mien.frames.video import VideoFrame, read_video
+from mien.frames.video import TimedFrame, read_video
 from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.recordings.main_face import MainFace
+from mien.recordings.scratch import scratch_folder
 from mien.results import FrameResult
-from mien.session import ModelSource, Session, Tracked
+from mien.session import ModelSource, Session, Tracked, load_models
 from mien.tracking.tracker import Fit
 
 _MOST_SAMPLES = 512  # fits for one baseline; at least half as many are kept, which pins a percentile to about 3 ranks
@@ -55,8 +57,15 @@ class Method:
         if isinstance(neutral, Baseline | Mapping):
             return cls(options, parse_baseline(neutral), same_person)
         if isinstance(neutral, Path | str):
-            return cls(options, _filmed(neutral, options, models), same_person)
-        return cls(options, None if neutral is None else _pictured(neutral, options, models), same_person)
+            return cls(options, _baseline_of_video(neutral, options, models), same_person)
+        return cls(options, None if neutral is None else _baseline_of_picture(neutral, options, models), same_person)
+
+    def settings(self) -> dict[str, object]:
+        """As a record holds them."""
+        neutral: object = self.neutral
+        if isinstance(neutral, Span | Baseline):
+            neutral = neutral._asdict() if isinstance(neutral, Span) else neutral.model_dump(mode="json")
+        return self.options.model_dump(mode="json") | {"neutral": neutral, "same_person": self.same_person}
 
 
 def _span(given: Iterable[object]) -> Span:
@@ -66,7 +75,7 @@ def _span(given: Iterable[object]) -> Span:
     raise MienError("bad_option", "neutral: a time range is two numbers of seconds, the earlier first")
 
 
-def _pictured(picture: Image, options: Options, models: ModelSource) -> Baseline:
+def _baseline_of_picture(picture: Image, options: Options, models: ModelSource) -> Baseline:
     def fits(region: object) -> list[Fit]:
         seen = Session(models=models, faces="all", region=region, tracker=options.tracker).track(picture, 0.0)
         return [sighting.fit for sighting in seen.sightings.values()]
@@ -76,10 +85,11 @@ def _pictured(picture: Image, options: Options, models: ModelSource) -> Baseline
         found = fits(options.region)
     if len(found) != 1:
         raise MienError("no_baseline", f"the neutral picture must show one face, not {len(found)}")
-    return Session(models=models).baseline_from(found, posed=True).model_copy(update={"same_camera": False})
+    baseline = Session(models=models, tracker=options.tracker).baseline_from(found, posed=True)
+    return baseline.model_copy(update={"same_camera": False})
 
 
-def _filmed(path: Path | str, options: Options, models: ModelSource) -> Baseline:
+def _baseline_of_video(path: Path | str, options: Options, models: ModelSource) -> Baseline:
     with Recording(Method(options, Span(-math.inf, math.inf), same_person=True), models) as recording:
         if fault := recording.track(read_video(path)):
             raise fault
@@ -109,13 +119,20 @@ class _Sample:
 class Recording:
     """`track` all the frames once, then take the `results`. What lies between waits in a nameless temporary file."""
 
-    def __init__(self, method: Method, models: ModelSource = None) -> None:
+    def __init__(self, method: Method, models: ModelSource = None, scratch: Path | None = None) -> None:
         self._method, self._session = method, Session(models=models, **dict(method.options))
-        self._spool, self._runs = tempfile.TemporaryFile(), 0  # noqa: SIM115 (closed in __exit__)
+        self._spool = tempfile.TemporaryFile(dir=scratch or scratch_folder())  # noqa: SIM115 (closed in __exit__)
+        self._runs = 0
         self._whole: dict[int, _Sample] = collections.defaultdict(_Sample)
-        self._resting: dict[int, _Sample] = collections.defaultdict(_Sample)
-        self.baselines: dict[int, Baseline] = {0: method.neutral} if isinstance(method.neutral, Baseline) else {}
-        self.frames, self.span = 0, Span(math.inf, -math.inf)
+        self._neutral: dict[int, _Sample] = collections.defaultdict(_Sample)
+        self.baselines: dict[int, Baseline] = {}
+        self.notes: list[str] = []
+        if isinstance(method.neutral, Baseline):
+            if method.neutral.model == load_models(models, method.options.tracker).level_source.checksum:
+                self.baselines[0] = method.neutral
+            else:  # Its levels mean nothing to these models.
+                self.notes.append("the kept baseline is of another tracker or other models, so one is learnt instead")
+        self.frames, self.frames_with_face, self.span = 0, 0, Span(math.inf, -math.inf)
         self._fault: MienError | None = None
         self._main = MainFace() if method.same_person else None
         self.left_out = 0  # tracks, which were not the same person's
@@ -124,9 +141,10 @@ class Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._spool.close()
+        with contextlib.suppress(OSError):  # On a full disk, it cannot write what it has buffered.
+            self._spool.close()
 
-    def track(self, frames: Iterable[VideoFrame]) -> MienError | None:
+    def track(self, frames: Iterable[TimedFrame]) -> MienError | None:
         """Gives the fault of a video that breaks off, whose frames until then are kept."""
         pixels = 0
         run: list[tuple[Pixels, float]] = []
@@ -143,7 +161,7 @@ class Recording:
             self.left_out = self._main.choose()
             for batch in self._spooled():
                 self._learn(batch)
-        self._settle(ongoing=())
+        self._finish_baselines(ongoing=())
         return self._fault
 
     def _track_run(self, run: list[tuple[Pixels, float]]) -> None:
@@ -151,6 +169,7 @@ class Recording:
             (self._main.watch if self._main else self._learn)(batch)
             pickle.dump(batch, self._spool, pickle.HIGHEST_PROTOCOL)
             self._runs, self.frames = self._runs + 1, self.frames + len(batch)
+            self.frames_with_face += sum(bool(tracked.sightings) for tracked in batch)
             self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
 
     def _spooled(self) -> Iterator[list[Tracked]]:
@@ -165,15 +184,15 @@ class Recording:
             for key, sighting in tracked.sightings.items():
                 self._whole[key].add(sighting.fit, tracked.t)
                 if isinstance(neutral, Span) and neutral.start <= tracked.t <= neutral.end:
-                    self._resting[key].add(sighting.fit, tracked.t)
-        self._settle(batch[-1].ids)
+                    self._neutral[key].add(sighting.fit, tracked.t)
+        self._finish_baselines(batch[-1].ids)
 
-    def _settle(self, ongoing: tuple[int, ...]) -> None:
+    def _finish_baselines(self, ongoing: tuple[int, ...]) -> None:
         """Turns the samples of the tracks that have ended into their baselines."""
         for key in sorted(self._whole.keys() - ongoing):
-            whole, resting = self._whole.pop(key), self._resting.pop(key, None)
-            if resting:
-                self.baselines[key] = self._session.baseline_from(resting.fits, posed=True)
+            whole, neutral = self._whole.pop(key), self._neutral.pop(key, None)
+            if neutral:
+                self.baselines[key] = self._session.baseline_from(neutral.fits, posed=True)
             elif key not in self.baselines and whole.end - whole.start >= LEARNING_SECONDS:
                 self.baselines[key] = self._session.baseline_from(whole.fits, posed=False)
 

@@ -1,36 +1,50 @@
-"""Finds the videos and images among files and folders."""
+"""Finds the videos, images and sequences of images among files and folders."""
 
+import collections
 import stat
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from mien import datasets
 from mien.errors import MienError
 from mien.export import record
-from mien.frames.header import check_length
-
-_VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".flv", ".f4v", ".mpg", ".mpeg", ".vob", ".mod"),
-    *(".ts", ".mts", ".m2t", ".m2ts", ".tod", ".wmv", ".asf", ".ogv", ".gif", ".mxf", ".dv", ".y4m", ".nut"),
-}
+from mien.frames.sequence import SequenceFrame, numbers_in, read_sequence, sequences_among
+from mien.frames.suffixes import is_image, is_video
+from mien.frames.video import VideoFrame, read_video
 
 Tell = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in datasets.PICTURE_SUFFIXES
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One input. The path of a sequence is its folder, or a name such as cam2_#.png if the folder holds several."""
 
+    path: Path
+    images: tuple[Path, ...] = field(default=(), compare=False)  # of a sequence
+    rate: float = 0.0  # its frames a second
 
-def read_image(path: Path) -> bytes:
-    try:
-        check_length(path.stat().st_size)
-        return path.read_bytes()
-    except OSError as error:
-        raise MienError("bad_image", f"cannot be read: {error.strerror}") from None
+    def __str__(self) -> str:
+        return record.printable(self.path)
 
+    @property
+    def name(self) -> str:
+        return record.printable(self.path.name)
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.images or (self.path,)
+
+    @property
+    def is_still(self) -> bool:
+        return not self.images and is_image(self.path)
+
+    @property
+    def is_pipe(self) -> bool:
+        """It can be read only once."""
+        return not self.images and not self.path.is_file()
+
+    def frames(self, threads: int = 1) -> Iterator[VideoFrame | SequenceFrame]:
+        return read_sequence(self.images, self.rate) if self.images else read_video(self.path, threads=threads)
 
 
 def _is_litter(path: Path) -> bool:
@@ -38,13 +52,13 @@ def _is_litter(path: Path) -> bool:
     return path.name.startswith("._") or path.name in (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-def find(paths: list[Path], tell: Tell) -> list[Path]:
-    """Folders are read in order of name. A file that is named twice counts once."""
+def find(paths: list[Path], tell: Tell, rate: float | None = None) -> list[Source]:
+    """Folders are read in order of name. A file that is named twice counts once. `rate` is that of sequences."""
 
     def walk(path: Path, *, given: bool = False) -> Iterator[Path]:
         try:
             mode = path.stat().st_mode
-            if stat.S_ISREG(mode) and (_is_litter(path) or record.is_ours(path)):
+            if path.name == record.FOLDER or (stat.S_ISREG(mode) and (_is_litter(path) or record.is_ours(path))):
                 return
             if stat.S_ISREG(mode) and (is_image(path) or is_video(path)):
                 yield path
@@ -64,4 +78,22 @@ def find(paths: list[Path], tell: Tell) -> list[Path]:
             found.setdefault(file.absolute(), file)
     if not found:
         raise MienError("missing_input", "there is no video or image to analyse")
-    return list(found.values())
+    sequence_of = _sequences(list(found.values()), rate, tell) if rate else {}
+    return list(dict.fromkeys(sequence_of.get(file) or Source(file) for file in found.values()))
+
+
+def _sequences(files: list[Path], rate: float, tell: Tell) -> dict[Path, Source]:
+    """The sequence that each numbered image is in."""
+    sequences = sequences_among(filter(is_image, files))
+    if not sequences:
+        raise MienError("missing_input", "sequence: no folder has images whose names differ only in their numbers")
+    in_folder = collections.Counter(pattern.parent for pattern in sequences)
+    sequence_of: dict[Path, Source] = {}
+    for pattern, images in sequences.items():
+        folder = pattern.parent if pattern.parent.name not in ("", "..") else pattern.parent.resolve()
+        source = Source(folder if in_folder[pattern.parent] == 1 else pattern, tuple(images), rate)
+        sequence_of |= dict.fromkeys(images, source)
+        # A few gaps are lost frames. Numbers that are further apart are something else, such as times.
+        if 0 < (missing := numbers_in(images[-1])[-1] - numbers_in(images[0])[-1] + 1 - len(images)) < len(images):
+            tell(f"{source}: {missing:,} of its numbers have no image, so the frames after them are stamped early")
+    return sequence_of

@@ -2,9 +2,12 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import cv2
 
@@ -12,19 +15,20 @@ from mien import session
 from mien.errors import MienError
 from mien.export.digest import Digest
 from mien.export.drawing import draw
-from mien.export.jsonl import JsonLines
 from mien.export.movie import Movie
-from mien.export.record import Fingerprint, Input, printable
-from mien.export.table import Table
+from mien.export.record import Fingerprint, Input, printable, size_and_time
+from mien.frames import suffixes
 from mien.frames.frame import in_colour
-from mien.frames.video import VideoFrame, read_video
-from mien.recordings.batch.inputs import is_image, read_image
+from mien.frames.sequence import read_image
+from mien.recordings.batch.collector import Collector, Kind
+from mien.recordings.batch.inputs import Source
+from mien.recordings.orientation import RARELY, Orientation, Rotated
 from mien.recordings.recording import Method, Recording, Span
-from mien.results import FrameResult
 
 # Takes the share of the job that is done, and says whether to go on.
 Pace = Callable[[float], bool]
 
+_IN_SCRATCH_FILES: tuple[Kind, ...] = ("rows", "episodes", "overlay")
 _PACE_FRAMES = 16
 _TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.25  # of a job's time
 
@@ -33,95 +37,143 @@ _TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.25  # of a job's time
 class Outcome:
     input: Input
     error: MienError | None = None
+    notes: list[str] = field(default_factory=list)
     digest: Digest | None = None
+    files: dict[Kind, IO[bytes]] = field(default_factory=dict)  # Whoever takes one closes it.
 
     @classmethod
-    def of(cls, source: Path) -> "Outcome":
-        return cls(Input(source=printable(source)))
+    def of(cls, source: Source) -> "Outcome":
+        return cls(Input(source=str(source)))
 
     def fail(self, error: MienError) -> None:
         named = str(error) if self.input.source in printable(error) else f"{self.input.source}: {error}"
         self.error = MienError(error.code, printable(named))
         self.input.status, self.input.error = "failed", f"{self.error} ({error.code})"
 
+    def discard(self, *kinds: Kind) -> None:
+        for kind in kinds or list(self.files):
+            if file := self.files.pop(kind, None):
+                with contextlib.suppress(OSError):  # On a full disk, it cannot write what it has buffered.
+                    file.close()
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    source: Path
+    source: Source
     method: Method
     models: Path | None
-    rows: Path | None  # where they go; the suffix gives the format
-    overlay: Path | None
-    digest: bool
+    wanted: Mapping[Kind, str]  # with each one's suffix, which gives its format
+    scratch: Path
     threads: int = 1  # for decoding and encoding
 
     def run(self, pace: Pace) -> Outcome:
         """When it is told to stop, it still writes the rows of the frames that it has tracked."""
-        outcome = Outcome.of(self.source)
+        outcome, before = Outcome.of(self.source), None
+        with contextlib.suppress(OSError):  # Reading it will name the cause.
+            before = None if self.source.is_pipe else size_and_time(self.source.files)
         try:
-            (self._image if is_image(self.source) else self._video)(outcome, pace)
+            for kind in self.wanted.keys() & _IN_SCRATCH_FILES:
+                outcome.files[kind] = tempfile.TemporaryFile(dir=self.scratch)  # noqa: SIM115
+            (self._image if self.source.is_still else self._video)(outcome, pace)
         except MienError as error:
             outcome.fail(error)
-        except OSError as error:
-            outcome.fail(MienError("bad_output", f"cannot write a temporary file: {error.strerror}"))
-        if outcome.input.frames and self.source.is_file():
-            with contextlib.suppress(OSError):  # The results are good even if the file has gone since.
-                outcome.input.file = Fingerprint.of(self.source)
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "strerror", error)
+            outcome.fail(MienError("bad_output", f"cannot write a temporary file in {self.scratch}: {cause}"))
+        if not outcome.input.frames:
+            outcome.discard()
+        elif before:
+            self._fingerprint(outcome, before)
         return outcome
 
+    def _fingerprint(self, outcome: Outcome, before: tuple[int, float]) -> None:
+        with contextlib.suppress(OSError):  # The results are good even if the file has gone since.
+            outcome.input.file = file = Fingerprint.of(self.source.files)
+            if (file.bytes, file.modified) != before:
+                outcome.fail(MienError("broken_video", "it changed while it was read; run again once it is whole"))
+
     def _image(self, outcome: Outcome, _: Pace) -> None:
-        encoded = read_image(self.source)
+        encoded = read_image(self.source.path)
         result = session.analyze(encoded, models=self.models, **dict(self.method.options))
-        if self.overlay:
-            cv2.imencode(self.overlay.suffix, draw(in_colour(encoded), result))[1].tofile(self.overlay)
-        with self._writer(outcome, Span(0, 0), 1) as write:
-            write(result)
+        if overlay := outcome.files.get("overlay"):
+            overlay.write(cv2.imencode(self.wanted["overlay"], draw(in_colour(encoded), result))[1].tobytes())
+            overlay.flush()
+        collector = self._collector(outcome, Span(0, 0), 1)
+        collector.add(result)
+        collector.finish(outcome.input, 0.0)
         outcome.input.status = "done"
 
     def _video(self, outcome: Outcome, pace: Pace) -> None:
-        tracking, whole = _TRACKING_SHARE_WITH_OVERLAY if self.overlay else _TRACKING_SHARE, True
-
-        def frames() -> Iterator[VideoFrame]:
-            nonlocal whole
-            for count, frame in enumerate(read_video(self.source, threads=self.threads), 1):
-                yield frame
-                if count % _PACE_FRAMES == 0 and not (whole := pace(tracking * frame.share)):
-                    return
-
+        overlay = outcome.files.get("overlay")
+        tracking = _TRACKING_SHARE_WITH_OVERLAY if overlay else _TRACKING_SHARE
+        reader = _Reader(self.source, self.threads, lambda share: pace(tracking * share))
         with contextlib.ExitStack() as stack:
-            recording = stack.enter_context(Recording(self.method, self.models))
-            fault = recording.track(frames())
-            write = stack.enter_context(self._writer(outcome, recording.span, recording.frames))
-            movie = stack.enter_context(Movie(self.overlay, self.threads)) if self.overlay and whole else None
-            pictures = itertools.islice(read_video(self.source, threads=self.threads), recording.frames)
+            recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
+            fault = recording.track(reader.paced())
+            if self._turn_upright(reader, recording, outcome):
+                recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
+                fault = recording.track(reader.paced())
+            whole, collector = reader.whole, self._collector(outcome, recording.span, recording.frames)
+            movie = drawing = stack.enter_context(Movie(overlay, self.threads)) if overlay and whole else None
+            pictures = itertools.islice(reader.again(), recording.frames)
             for count, result in enumerate(recording.results(), 1):
-                write(result)
-                if movie and (frame := next(pictures, None)):
-                    movie.add(draw(frame.colour(), result), result.t)
+                collector.add(result)
+                if drawing and (frame := next(pictures, None)):
+                    drawing.add(draw(frame.colour(), result), result.t)
                 if count % _PACE_FRAMES == 0 and not pace(tracking + (1 - tracking) * count / recording.frames):
                     # The rows that are left take a moment. Their pictures would take far longer.
-                    whole, movie = whole and not movie, None
+                    whole, drawing = whole and not drawing, None
+        if not movie or movie.fault:
+            outcome.discard("overlay")
+        collector.finish(outcome.input, reader.origin)
         outcome.input.baselines, outcome.input.tracks_left_out = recording.baselines, recording.left_out
+        outcome.notes += recording.notes
+        if self.source.path.suffix.lower() in suffixes.RAW_STREAMS and outcome.input.seconds:
+            rate = outcome.input.frames / outcome.input.seconds
+            outcome.notes.append(f"a raw stream has no time stamps, so its frames are taken to be {rate:.4g} a second")
         if fault := fault or (movie.fault if movie else None):
             raise fault
         outcome.input.status = "done" if whole else "interrupted"
 
-    @contextlib.contextmanager
-    def _writer(self, outcome: Outcome, span: Span, frames: int) -> Iterator[Callable[[FrameResult], None]]:
-        csv = self.rows and self.rows.suffix == ".csv"
-        layout = Table(self.source, self.method.options) if csv else JsonLines(self.source)
-        digest, with_face, written = Digest(span, frames) if self.digest and frames else None, 0, 0
-        with contextlib.ExitStack() as stack:
-            file = self.rows and stack.enter_context(self.rows.open("wb"))
+    def _turn_upright(self, reader: "_Reader", recording: Recording, outcome: Outcome) -> bool:
+        """Whether the video is to be read again, turned. A region is in the pixels of the picture as it is."""
+        options = self.method.options
+        if not reader.whole or options.region or recording.frames_with_face >= RARELY * recording.frames:
+            return False
+        if not (degrees := reader.orientation.rotation(options.tracker, self.models)):
+            return False
+        lies = f"its picture is {'upside down' if degrees == 180 else 'on its side'}"
+        if self.source.is_pipe:
+            outcome.notes.append(f"{lies}; give it as a file, and it will be turned")
+            return False
+        outcome.notes.append(f"{lies}; the results are of the picture turned {degrees} degrees clockwise")
+        reader.rotation = outcome.input.rotation = degrees
+        return True
 
-            def write(result: FrameResult) -> None:
-                nonlocal with_face, written
-                written, with_face = written + 1, with_face + bool(result.faces)
-                if file:
-                    file.write(layout.rows(result).encode(errors="backslashreplace"))
-                if digest:
-                    digest.add(result)
+    def _collector(self, outcome: Outcome, span: Span, frames: int) -> Collector:
+        if "report" in self.wanted and frames:
+            outcome.digest = Digest(*span, frames)
+        return Collector(self.source.path, self.method.options, self.wanted, outcome.files, outcome.digest)
 
-            yield write
-        # Only now are the rows known to be whole: an input without frames adds nothing to any output.
-        outcome.input.frames, outcome.input.frames_with_face, outcome.digest = written, with_face, digest
+
+@dataclass(slots=True)
+class _Reader:
+    source: Source
+    threads: int
+    pace: Pace
+    rotation: int = 0
+    whole: bool = True  # until it is told to stop
+    origin: float = 0.0
+    orientation: Orientation = field(default_factory=Orientation)
+
+    def paced(self) -> Iterator[Rotated]:
+        for count, frame in enumerate(self.source.frames(self.threads), 1):
+            self.origin = frame.origin
+            self.orientation.see(frame)
+            yield Rotated(frame, self.rotation)
+            if count % _PACE_FRAMES == 0 and not self.pace(frame.share):
+                self.whole = False
+                return
+
+    def again(self) -> Iterator[Rotated]:
+        return (Rotated(frame, self.rotation) for frame in self.source.frames(self.threads))

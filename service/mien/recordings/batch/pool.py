@@ -1,18 +1,22 @@
 """Runs jobs, each in one process, and gives their outcomes as they come."""
 
 import contextlib
+import dataclasses
 import functools
 import multiprocessing
 import signal
 import sys
+import tempfile
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
 from mien.core.process import set_up_process
 from mien.errors import MienError
+from mien.export.files import writing
 from mien.recordings.batch.job import Job, Outcome
+from mien.recordings.interruptions import handling
 
 Advance = Callable[[Job, float], None]
 Finished = Generator[tuple[Job, Outcome], None, None]
@@ -20,31 +24,7 @@ Finished = Generator[tuple[Job, Outcome], None, None]
 MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on at most 63 things at once.
 _STOP = "stop"
 _LOOK_SECONDS = 0.1  # between looks at whether to stop
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def _handling(handler: signal.Handlers | Callable[..., None]) -> Iterator[None]:
-    before = [signal.signal(number, handler) for number in _STOP_SIGNALS]
-    try:
-        yield
-    finally:
-        for number, old in zip(_STOP_SIGNALS, before, strict=True):
-            signal.signal(number, old)
-
-
-@contextlib.contextmanager
-def interruptions() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM sets the event, and the second raises KeyboardInterrupt."""
-    stop = threading.Event()
-
-    def handle(*_: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-
-    with _handling(handle):
-        yield stop
+_CHUNK_BYTES = 2**20
 
 
 def in_this_process(jobs: list[Job], advance: Advance, stop: threading.Event) -> Finished:
@@ -67,7 +47,7 @@ class _Worker(NamedTuple):
         ours, theirs = context.Pipe()
         process = context.Process(target=_work, args=(theirs,), daemon=True)
         # A terminal signals every process of the command. A worker inherits this deafness, and listens only to us.
-        with theirs, _handling(signal.SIG_IGN):
+        with theirs, handling(signal.SIG_IGN):
             process.start()
         return cls(process, ours)
 
@@ -101,7 +81,7 @@ def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Ev
             for pipe in wait([worker.pipe for worker, _ in busy.values()], _LOOK_SECONDS):
                 worker, job = busy[pipe]
                 try:
-                    message = worker.pipe.recv()
+                    message = _receive(worker.pipe, job)
                 except (EOFError, OSError):  # The second, if it died within a message.
                     message = _death(worker, job)
                 if not isinstance(message, Outcome):
@@ -114,6 +94,29 @@ def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Ev
     finally:
         for worker in [*idle, *(worker for worker, _ in busy.values())]:
             worker.end()
+
+
+def _send(pipe: Connection, outcome: Outcome) -> None:
+    """The scratch files have no names, so their content goes through the pipe."""
+    pipe.send(dataclasses.replace(outcome, files={}))
+    for kind, file in outcome.files.items():
+        pipe.send(kind)
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            pipe.send_bytes(chunk)
+        pipe.send_bytes(b"")
+    pipe.send(None)
+    outcome.discard()
+
+
+def _receive(pipe: Connection, job: Job) -> Outcome | float:
+    message: Outcome | float = pipe.recv()
+    while isinstance(message, Outcome) and (kind := pipe.recv()):
+        file = message.files[kind] = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=str(job.scratch))  # noqa: SIM115
+        while chunk := pipe.recv_bytes():
+            with writing(f"a temporary file in {job.scratch}"):
+                file.write(chunk)
+    return message
 
 
 def _death(worker: _Worker, job: Job) -> Outcome:
@@ -133,6 +136,6 @@ def _work(pipe: Connection) -> None:
             raise SystemExit from None  # The command was killed, and nobody is left to take the rows.
 
     set_up_process()
-    with _handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # Windows inherits no deafness.
+    with handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # Windows inherits no deafness.
         while isinstance(job := pipe.recv(), Job):
-            pipe.send(job.run(pace))
+            _send(pipe, job.run(pace))

@@ -3,18 +3,20 @@
 import collections
 import contextlib
 import math
-import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mien.export.record import Provenance
 from mien.recordings.batch import pool
-from mien.recordings.batch.inputs import is_image
+from mien.recordings.batch.collector import Kind
+from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Job, Outcome
 from mien.recordings.batch.outputs import Output
-from mien.recordings.batch.plan import Target
+from mien.recordings.batch.targets import Target, nearest_folder
+from mien.recordings.interruptions import interruptions
 from mien.recordings.recording import Method
+from mien.recordings.scratch import scratch_folder
 
 _IMAGES_WORTH_A_WORKER = 20  # They take about as long as its start.
 _MOST_THREADS = 8  # for one file. More would wait on its tracking and drawing.
@@ -26,44 +28,46 @@ class Run:
     method: Method
     models: Path | None
     made_with: Provenance
+    written: list[Path] = field(default_factory=list)
 
-    def go(self, cores: int, advance: Callable[[Path, float], None], hear: Callable[[Outcome], None]) -> bool:
+    def go(self, cores: int, advance: Callable[[Source, float], None], hear: Callable[[Outcome], None]) -> bool:
         """`advance` hears what share of a file is done, and 1 at its end. Gives whether the run was interrupted."""
 
         def advanced(job: Job, share: float) -> None:
             advance(job.source, min(share, 0.999))
 
+        paths = [target.path for target in self.targets if target.path]
+        scratch = scratch_folder(*map(nearest_folder, paths[:1]))
+        outputs = [Output(target, self.method.options, self.made_with, scratch) for target in self.targets]
+        outputs_of = collections.defaultdict(list)
         with contextlib.ExitStack() as stack:
-            stop = stack.enter_context(pool.interruptions())
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-")))
-            outputs = collections.defaultdict(list)
-            for target in self.targets:
-                stack.callback((output := Output(target, self.made_with)).close)
-                for source in target.sources:
-                    outputs[source].append(output)
-            images = sum(map(is_image, outputs))
-            wanted = len(outputs) - images + math.ceil(images / _IMAGES_WORTH_A_WORKER)
+            stop = stack.enter_context(interruptions())
+            for output in outputs:
+                stack.callback(output.close)
+                for source in output.target.sources:
+                    outputs_of[source].append(output)
+            images = sum(source.is_still for source in outputs_of)
+            wanted = len(outputs_of) - images + math.ceil(images / _IMAGES_WORTH_A_WORKER)
             workers = max(min(wanted, cores, pool.MOST_WORKERS), 1)
-            jobs = self._jobs(scratch, threads=min(cores // workers, _MOST_THREADS))
+            threads = min(cores // workers, _MOST_THREADS)
+            jobs = [
+                Job(source, self.method, self.models, _wanted(its), scratch, threads)
+                for source, its in outputs_of.items()
+            ]
             if wanted > 1:
                 finished = pool.in_workers(jobs, workers, advanced, stop)
             else:
                 finished = pool.in_this_process(jobs, advanced, stop)
             for job, outcome in stack.enter_context(contextlib.closing(finished)):
                 hear(outcome)
-                for output in outputs.pop(job.source):
-                    output.add(job, outcome)
+                for output in outputs_of.pop(job.source):
+                    output.add(job.source, outcome)
                 advance(job.source, 1)
+        self.written.extend(output.target.path for output in outputs if output.begun and output.target.path)
         return stop.is_set()
 
-    def _jobs(self, scratch: Path, threads: int) -> list[Job]:
-        suffixes: dict[Path, dict[str, str]] = collections.defaultdict(dict)
-        for target in self.targets:
-            for source in target.sources:
-                suffixes[source][target.kind] = target.suffix
-        jobs = []
-        for index, (source, wanted) in enumerate(suffixes.items()):
-            files = {kind: scratch / f"{index}{suffix}" for kind, suffix in wanted.items()}
-            rows, overlay = files.get("rows"), files.get("overlay")
-            jobs.append(Job(source, self.method, self.models, rows, overlay, "report" in files, threads))
-        return jobs
+
+def _wanted(outputs: list[Output]) -> dict[Kind, str]:
+    wanted = {output.target.kind: output.target.suffix for output in outputs}
+    # In a folder of outputs each record holds its file's summary, so that the study's needs no second analysis.
+    return {**wanted, "summary": ".csv"} if outputs[0].target.in_folder else wanted

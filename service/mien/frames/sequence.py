@@ -1,0 +1,66 @@
+"""Reads numbered images as one video."""
+
+import collections
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mien.core.arrays import Pixels
+from mien.errors import MienError
+from mien.frames.frame import Frame, in_colour
+from mien.frames.header import check_length
+
+_NUMBER = re.compile(r"(\d+)")
+# The numbers that count frames or tell the time: the last one, and any that is not part of a word such as "cam2".
+_COUNTER = re.compile(r"\d+(?=\D*$)|(?<![^\W_])\d+")
+
+
+def read_image(path: Path) -> bytes:
+    try:
+        check_length(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise MienError("bad_image", f"cannot be read: {error.strerror}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class SequenceFrame:
+    t: float
+    share: float  # of the sequence that has been read
+    _encoded: bytes
+    _grey: Pixels
+    origin: float = 0.0
+
+    def grey(self) -> Pixels:
+        return self._grey
+
+    def colour(self) -> Pixels:
+        return in_colour(self._encoded)
+
+
+def numbers_in(image: Path) -> list[int]:
+    return [int(digits) for digits in _NUMBER.findall(image.stem)]
+
+
+def sequences_among(images: Iterable[Path]) -> dict[Path, list[Path]]:
+    """A folder's images whose names differ only in their numbers, in natural order, by a name such as cam2_#.png."""
+    groups = collections.defaultdict(list)
+    for image in images:
+        groups[image.with_name(_COUNTER.sub("#", image.stem) + image.suffix.lower())].append(image)
+    return {name: sorted(group, key=numbers_in) for name, group in groups.items() if len(group) > 1}
+
+
+def read_sequence(images: Sequence[Path], rate: float) -> Iterator[SequenceFrame]:
+    """An image that cannot be read leaves a gap, and is raised once all the others are given."""
+    fault = None
+    for index, image in enumerate(images):
+        try:
+            encoded = read_image(image)
+            frame = SequenceFrame(index / rate, index / len(images), encoded, Frame(encoded).pixels)
+        except MienError as error:
+            fault = fault or MienError("broken_video", f"{image}: {error}")
+        else:
+            yield frame
+    if fault:
+        raise fault
