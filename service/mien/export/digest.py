@@ -16,6 +16,10 @@ SIGNALS: dict[str, Callable[[Face], float | None]] = {
     "yaw": lambda face: face.pose.yaw,
     "pitch": lambda face: face.pose.pitch,
     "roll": lambda face: face.pose.roll,
+    "left eye": lambda face: face.eyes.left if face.eyes else None,
+    "right eye": lambda face: face.eyes.right if face.eyes else None,
+    "gaze yaw": lambda face: face.gaze.yaw if face.gaze else None,
+    "gaze pitch": lambda face: face.gaze.pitch if face.gaze else None,
 }
 
 

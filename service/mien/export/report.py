@@ -55,6 +55,12 @@ _SIGNAL_GROUPS = (
             _Signal("roll", "Roll", "+ is clockwise"),
         ),
     ),
+    _SignalGroup("Gaze", (_Signal("gaze yaw", "Yaw", "+ is to the right"), _Signal("gaze pitch", "Pitch", "+ is up"))),
+    _SignalGroup(
+        "Eye openness",
+        (_Signal("left eye", "Their left", "1 is usual"), _Signal("right eye", "Their right", "1 is usual")),
+        angles=False,
+    ),
 )
 
 

@@ -42,6 +42,7 @@ class _FaceTotals:
     frames: int = 0
     seconds: float = 0.0
     eye_seconds: float = 0.0  # in which a blink could have been seen
+    has_gaze: bool = False  # Not every tracker gives one.
     x: float = 0.0
     y: float = 0.0
     units: dict[str, _UnitTotals] = field(default_factory=lambda: {name: _UnitTotals() for name in units.NAMES})
@@ -52,6 +53,7 @@ class _FaceTotals:
     def add(self, face: Face, result: FrameResult) -> None:
         left, top, width, height = face.box
         self.frames += 1
+        self.has_gaze |= face.gaze is not None
         self.x += (left + width / 2) / result.width
         self.y += (top + height / 2) / result.height
         for name, unit in face.aus.items():
@@ -66,7 +68,7 @@ class _FaceTotals:
             self.states[face.state.label] += 1
 
     def cue_share(self, cue: str) -> float | None:
-        if cue not in cues.NAMES:
+        if cue not in cues.NAMES or (cue == "looking_away" and not self.has_gaze):
             return None
         known = max((self.units[name].known for name in NEEDS.get(cue, ()) if name in self.units), default=self.frames)
         return _ratio(min(self.cues[cue], known), known)  # A cue outlasts its units by a moment.
