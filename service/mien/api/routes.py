@@ -1,12 +1,14 @@
 """The HTTP routes. They read their own input, so that each error has a code and no upload touches a disk."""
 
 import math
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
 import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import TypeAdapter
 
@@ -24,6 +26,13 @@ PROTECTED_PATHS = ("/v1/", "/metrics")  # The other paths answer anyone.
 _OBJECT, _CALIBRATION = TypeAdapter(dict[str, Any]), TypeAdapter(Calibration)
 
 router = APIRouter()
+
+
+class _DirectRoute(APIRoute):
+    """Calls an endpoint that takes only the request, without FastAPI's search for its parameters."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
 
 
 def _worker(request: Request) -> Worker:
@@ -65,13 +74,15 @@ def _face(request: Request) -> int | None:
     return int(text)
 
 
-# The busiest route comes first: they are tried in order.
-@router.post("/v1/sessions/{id}/frames")
 async def send_frame(request: Request) -> Response:
     """A retry, with the same `t` and image as the last frame, gets the same result. Any other old `t` gets a 409."""
     worker, t = _worker(request), _time(request)
     async with worker.uploads.image(request) as image:
         return _json(await worker.sessions.analyze(request.path_params["id"], image, t))
+
+
+# The busiest route comes first: they are tried in order.
+router.add_api_route("/v1/sessions/{id}/frames", send_frame, methods=["POST"], route_class_override=_DirectRoute)
 
 
 @router.post("/v1/analyze")
