@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import ssl
-import subprocess
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -12,7 +11,7 @@ import pytest
 import mien
 from mien.api.stores import Entry, ValkeyStore
 from support.relay import Relay
-from support.serving import free_port, program, running, storing
+from support.serving import free_port, make_certificate, program, running, storing
 
 uvloop = pytest.importorskip("uvloop")
 
@@ -20,9 +19,7 @@ uvloop = pytest.importorskip("uvloop")
 @pytest.fixture
 def over_tls(tmp_path):
     """The store's process and its URL. The certificate is for localhost."""
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
-    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (key, certificate), port = make_certificate(tmp_path), free_port()
     settings = ["--bind", "127.0.0.1", "--port", "0", "--tls-port", str(port), "--tls-auth-clients", "no"]
     settings += ["--tls-key-file", key, "--tls-cert-file", certificate, "--save", "", "--dir", tmp_path]
     with running([program("valkey-server", "redis-server"), *settings], port) as process:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+import jsonschema_rs
 import psutil
 import pytest
 import valkey
@@ -143,6 +144,14 @@ def running(command, port):
             process.terminate()
 
 
+def make_certificate(folder):
+    """Writes key.pem and certificate.pem, which is for localhost and signed by itself."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return key, certificate
+
+
 class Store(NamedTuple):
     process: subprocess.Popen
     url: str
@@ -189,6 +198,11 @@ def assert_problem(response, status, code):
     assert (document["status"], document["code"]) == (status, code)
     assert document["title"] and document["detail"]
     assert ("retry-after" in response.headers) == (status in (429, 503))
+
+
+def validate(document, name, instance):
+    """Against the schema of that name in an OpenAPI or AsyncAPI document."""
+    jsonschema_rs.validate({"$ref": f"#/components/schemas/{name}", "components": document["components"]}, instance)
 
 
 def upload_begun(server, length, path=b"/v1/analyze"):
