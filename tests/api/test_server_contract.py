@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jsonschema_rs
 import pytest
 from fastapi.routing import APIRoute
 
@@ -14,17 +13,13 @@ from mien import MienError
 from mien.api import examples, problems, routes, spec
 from support import ROOT
 from support.media import encoded
-from support.serving import ask, framed, serving
+from support.serving import ask, framed, serving, validate
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("server"), "--token=operator") as running:
         yield running
-
-
-def validate(document, name, instance):
-    jsonschema_rs.validate({"$ref": f"#/components/schemas/{name}", "components": document["components"]}, instance)
 
 
 @pytest.mark.parametrize("name", ["openapi.json", "asyncapi.json"])
@@ -44,6 +39,13 @@ def test_every_route_is_described():
 def test_each_example_fits_its_schema(name):
     document = spec.openapi() if name in spec.openapi()["components"]["schemas"] else spec.asyncapi()
     validate(document, name, examples.BY_SCHEMA[name])
+
+
+def test_every_option_and_parameter_is_described():
+    options = spec.openapi()["components"]["schemas"]["Options"]["properties"]
+    operations = [operation for path in spec.openapi()["paths"].values() for operation in path.values()]
+    parameters = {each["name"]: each for one in operations for each in one["parameters"] if each["in"] == "query"}
+    assert [name for name, each in (*options.items(), *parameters.items()) if not each.get("description")] == []
 
 
 def test_each_error_response_shows_an_example_of_its_own_status():

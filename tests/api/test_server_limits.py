@@ -338,15 +338,3 @@ def test_little_is_written_ahead_of_a_reader_so_that_a_slow_one_is_seen_to_read(
         while True:
             client.sendall(ENDLESS["messages, unread"][1] * 1000)
     assert 0 < (impatient.metric("mien_errors_total", code="bad_message") - before) * len(reply) < 2**20
-
-
-def test_times_in_milliseconds_are_pointed_out_in_the_log_once_for_each_session(impatient, jpeg):
-    def hints_after(step):
-        before, session = impatient.log.read_text().count("milliseconds"), impatient.session()
-        with impatient.stream() as stream:
-            for index in range(5):
-                assert ask(stream, framed(jpeg, index, 5000 + index * step))["faces"]
-                assert impatient.frame(session, jpeg, 5000 + index * step).json()["faces"]
-        return impatient.log.read_text().count("milliseconds") - before
-
-    assert (hints_after(0.033), hints_after(33)) == (0, 2)

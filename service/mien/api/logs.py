@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from mien.errors import MienError
-from mien.results import FrameResult
-from mien.tracking.identities import GRACE_SECONDS
 
 _LOGGER = logging.getLogger("mien.api")
 
@@ -29,12 +27,6 @@ def log_fault() -> MienError:
     """Gives what the client is told of the exception that is being handled."""
     _LOGGER.exception("unexpected fault")
     return MienError("internal_error", "a fault in the service; its log has the cause")
-
-
-def doubt_time(result: FrameResult, last_t: float) -> None:
-    """Once a session, at its third frame. It is no error, because a time-lapse recording looks the same."""
-    if result.id == 2 and result.t - last_t > GRACE_SECONDS:
-        _LOGGER.warning("frames are too far apart to follow a face; t must be in seconds, not milliseconds")
 
 
 def silence_decoders() -> None:

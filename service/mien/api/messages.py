@@ -82,6 +82,13 @@ class ErrorReply(BaseModel):
     detail: str
 
 
+class ResultWarning(BaseModel):
+    """Comes with a result while the frames' times are seconds apart, as they are if `t` is in milliseconds."""
+
+    code: Literal["sparse_frames"]
+    detail: str
+
+
 class Problem(BaseModel):
     """An RFC 9457 problem document."""
 

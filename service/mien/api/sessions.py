@@ -10,11 +10,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from mien.api import logs, metrics
+from mien.api import metrics
 from mien.api.access import digest, new_secret
 from mien.api.scheduler import Scheduler, expected_cost, next_due
 from mien.api.settings import Settings
 from mien.api.stores import Entry, Store
+from mien.api.time_warning import with_time_warning
 from mien.core import snapshots
 from mien.errors import MienError
 from mien.options import parse_options
@@ -110,12 +111,13 @@ class StoredSessions:
     async def analyze(self, name: str, image: bytes, t: float | None) -> bytes:
         """Without `t`, the frame is stamped with the seconds since the session began."""
         checksum, analysed = zlib.crc32(image), False
+        refusal: MienError | None = None
 
         async def step(record: Record) -> Record:
-            nonlocal analysed
-            analysed = not (record.last_reply and (t, checksum) == (record.last_t, record.last_checksum))
-            if not analysed:
-                return record
+            nonlocal analysed, refusal
+            analysed, refusal = False, None
+            if record.last_reply and (t, checksum) == (record.last_t, record.last_checksum):
+                return record  # a retry
             if (now := time.time()) < record.due:
                 raise MienError(
                     "too_many_frames", f"a session takes at most {self._settings.max_fps:g} frames a second"
@@ -123,24 +125,38 @@ class StoredSessions:
             # Replicas' clocks differ a little, and a stamp must rise all the same.
             stamp = max(now - record.created_at, record.last_t + 1e-3) if t is None else t
             await self._scheduler.take_turn()
-            state, reply, cost = await self._scheduler.run_frame(
-                lambda: self._updated(record, image, stamp), image, record.cost, name
+            state, outcome, cost = await self._scheduler.run_frame(
+                lambda: self._updated(record, image, stamp, is_clients_time=t is not None), image, record.cost, name
             )
-            due = next_due(record.due, now, self._settings.max_fps)
-            return Record(state, record.created_at, cost, due, stamp, checksum, reply)
+            if isinstance(outcome, MienError):
+                refusal = outcome
+                return dataclasses.replace(record, state=state)
+            analysed, due = True, next_due(record.due, now, self._settings.max_fps)
+            return Record(state, record.created_at, cost, due, stamp, checksum, outcome)
 
         record = await self._advance(name, step)
+        if refusal:
+            raise refusal
         metrics.SESSION_FRAMES.inc(analysed)
         return record.last_reply
 
-    def _updated(self, record: Record, image: bytes, t: float) -> tuple[bytes, bytes, float]:
+    def _updated(
+        self, record: Record, image: bytes, t: float, *, is_clients_time: bool
+    ) -> tuple[bytes, bytes | MienError, float]:
+        """The new state, the reply and the next frame's expected cost. An error is returned if it changed the state."""
         began_at = time.thread_time()
         session = self._recent.pop(record.state, None) or self._restored(record)
-        result = session.update(image, t)
-        logs.doubt_time(result, record.last_t)
-        reply, state = result.to_json().encode(), _stored(session)
-        self._recent[state] = session
-        return state, reply, expected_cost(session.options, time.thread_time() - began_at)
+        try:
+            reply = session.update(image, t).to_json()
+        except MienError as error:
+            # The clock counts the frames that are far behind, in order to recover.
+            if error.code != "stale_time" or (state := _stored(session)) == record.state:
+                raise
+            return state, error, record.cost
+        if is_clients_time:
+            reply = with_time_warning(reply, session.clock)
+        self._recent[state := _stored(session)] = session
+        return state, reply.encode(), expected_cost(session.options, time.thread_time() - began_at)
 
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
         # The lock only saves work: it keeps this worker's own requests in order. The revision keeps the state whole.

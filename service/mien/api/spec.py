@@ -45,7 +45,10 @@ class _Schemas(GenerateJsonSchema):
 
 
 def _schemas(sent: tuple[type, ...], received: tuple[type, ...]) -> Json:
-    modes: dict[JsonSchemaMode, tuple[type, ...]] = {"validation": sent, "serialization": received}
+    modes: dict[JsonSchemaMode, tuple[type, ...]] = {
+        "validation": sent,
+        "serialization": (*received, messages.ResultWarning),
+    }
     inputs = [(kind, mode, TypeAdapter[Any](kind)) for mode, kinds in modes.items() for kind in kinds]
     _, found = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}", schema_generator=_Schemas)
     schemas: Json = found["$defs"]
@@ -55,6 +58,7 @@ def _schemas(sent: tuple[type, ...], received: tuple[type, ...]) -> Json:
         schemas[name]["required"] = [field for field in schemas[name]["required"] if field not in extras]
         for field, extra in extras.items():
             schemas[name]["properties"][field]["description"] = f"Only with `include={extra}`."
+    schemas["FrameResult"]["properties"]["warning"] = _reference(messages.ResultWarning)
     faces = schemas["Options"]["properties"]["faces"]
     faces["anyOf"] = [{key: faces.pop(key) for key in ("type", "minimum", "maximum")}, {"const": "all"}]
     return schemas

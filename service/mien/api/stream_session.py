@@ -3,10 +3,11 @@
 import dataclasses
 import time
 
-from mien.api import logs, messages, metrics
+from mien.api import messages, metrics
 from mien.api.inbox import FrameMessage
 from mien.api.problems import counted_error_reply
 from mien.api.scheduler import expected_cost
+from mien.api.time_warning import with_time_warning
 from mien.errors import MienError
 from mien.session import Session
 
@@ -14,7 +15,7 @@ from mien.session import Session
 class StreamSession:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._unreported_drops, self._last_t = 0, 0.0
+        self._unreported_drops = 0
         self.frames = 0
         self.cost = expected_cost(session.options)
 
@@ -24,12 +25,11 @@ class StreamSession:
             result = self._session.update(message.image, message.arrived_at if message.t is None else message.t)
         finally:
             self.cost = expected_cost(self._session.options, time.thread_time() - began_at)
-        logs.doubt_time(result, self._last_t)
-        self._last_t = result.t
         dropped, self._unreported_drops = self._unreported_drops + message.dropped, 0
         self.frames += 1
         metrics.STREAM_FRAMES.inc()
-        return dataclasses.replace(result, id=message.id, dropped=dropped).to_json()
+        reply = dataclasses.replace(result, id=message.id, dropped=dropped).to_json()
+        return reply if message.t is None else with_time_warning(reply, self._session.clock)
 
     def refuse(self, message: FrameMessage, error: MienError) -> str:
         self._unreported_drops += message.dropped

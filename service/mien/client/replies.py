@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import warnings
 from collections.abc import Callable, Hashable, Iterator
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -38,6 +39,8 @@ def error(reply: Json) -> MienError:
 def result(kind: type[Result], reply: Json) -> Result:
     with parsing_errors():
         built: Result = _builder(cast(Hashable, kind))(reply)
+        if "warning" in reply:
+            warnings.warn(reply["warning"]["detail"], RuntimeWarning, stacklevel=3)
         return built
 
 
