@@ -13,11 +13,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from mien.export import table
-from mien.export.columns import openface_angles
+from mien.export import openface, table
 from mien.geometry.pose import Pose
 from mien.options import Options
-from mien.results import BlinkEvent, CueEvent, FaceEvent, FrameResult, GestureEvent, HeadPose
+from mien.results import (
+    BLENDSHAPES,
+    ActionUnit,
+    BlinkEvent,
+    CueEvent,
+    Eyes,
+    FaceEvent,
+    FrameResult,
+    Gaze,
+    GestureEvent,
+    HeadPose,
+    Position,
+)
 from support import ROOT, analysing
 from support.acting import Actor
 from support.media import cut_in_half, encoded, noise, write_video
@@ -26,24 +37,32 @@ from support.motion import turned
 analyze, still = analysing.analyze, analysing.still
 
 
-def frame_of(faces, events=()):
+EVERYTHING = Options(include="blendshapes,landmarks_3d,sides")
+AHEAD = Position(0, 0, 600)
+
+
+def frame_of(faces, events=(), options=Options()):  # noqa: B008 (it is frozen)
     result = FrameResult(id=0, t=0.5, width=640, height=480, faces=faces, events=list(events))
-    text = table.header(Options(), []) + table.Table(Path("in.mp4"), Options()).rows(result)
+    text = table.header(options, []) + table.Table(Path("in.mp4"), options).rows(result)
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def test_the_columns_start_with_openfaces_in_its_order():
+@pytest.mark.parametrize(("options", "axes"), [(Options(), "xy"), (EVERYTHING, "xyXYZ")])
+def test_the_columns_start_with_openfaces_in_its_order(options, axes):
     units = [1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45]
-    theirs = "frame face_id timestamp confidence success pose_Rx pose_Ry pose_Rz"
-    expected = theirs.split() + [f"{axis}_{index}" for axis in "xy" for index in range(68)]
-    expected += [f"AU{unit:02}_{kind}" for kind in "rc" for unit in units] + ["source", "cues", "state"]
-    columns = table.columns(Options())
+    theirs = "frame face_id timestamp confidence success gaze_0_x gaze_0_y gaze_0_z gaze_1_x gaze_1_y gaze_1_z"
+    theirs += " gaze_angle_x gaze_angle_y pose_Tx pose_Ty pose_Tz pose_Rx pose_Ry pose_Rz"
+    expected = theirs.split() + [f"{axis}_{index}" for axis in axes for index in range(68)]
+    expected += [f"AU{unit:02}_r" for unit in units] + [f"AU{unit:02}_c" for unit in sorted([*units, 28])]
+    expected += ["source", "cues", "state"]
+    columns = table.columns(options)
     assert columns[: len(expected)] == expected and len(set(columns)) == len(columns)
 
 
 def test_the_manual_names_every_column():
     manual = (ROOT / "docs" / "api" / "command.md").read_text("utf-8")
-    kinds = {re.sub(r"^AU\d\d", "AU01", re.sub(r"_\d+$", "_0", name)) for name in table.columns(Options())}
+    kinds = {re.sub(r"^AU\d\d", "AU01", re.sub(r"_\d+$", "_0", name)) for name in table.columns(EVERYTHING)}
+    kinds -= {f"blendshapes_{name}" for name in BLENDSHAPES[1:]}
     assert {kind for kind in kinds if f"`{kind}`" not in manual} == set()
 
 
@@ -54,6 +73,7 @@ def test_a_row_holds_what_the_json_does(analyze, still, flags):
     (row,) = pd.read_csv("out.CSV", index_col=False).to_dict("records")
     expected = {"frame": 1, "face_id": 0, "success": 1, "source": still.name, "confidence": face["confidence"]}
     expected |= face["pose"] | dict(zip(["box_x", "box_y", "box_width", "box_height"], face["box"], strict=True))
+    expected |= {f"pose_T{axis}": value for axis, value in face["position"].items()}
     expected |= {f"visibility_{region}": seen for region, seen in face["visibility"].items()}
     for name, unit in (face["aus"] | {"teeth": face["teeth"]}).items():
         expected |= {f"{name}_r": unit["intensity"], f"{name}_c": int(unit["present"])} if unit else {}
@@ -69,8 +89,51 @@ def test_a_row_holds_what_the_json_does(analyze, still, flags):
 
 @given(st.floats(-85, 85), st.floats(-85, 85), st.floats(-179, 179))
 def test_the_angles_give_the_same_rotation_in_openfaces_order(yaw, pitch, roll):
-    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag(openface_angles(HeadPose(yaw, pitch, roll))))
+    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag(openface.head(HeadPose(yaw, pitch, roll), AHEAD)[3:]))
     assert x @ y @ z == pytest.approx(Pose(yaw, pitch, roll).rotation(), abs=1e-3)
+
+
+@given(st.floats(-900, 900), st.floats(-900, 900))
+def test_a_head_and_eyes_that_face_the_camera_point_back_along_the_line_to_it(x, y):
+    place = Position(x, y, 600)
+    back = -np.array([x, y, 600]) / math.hypot(x, y, 600)
+    about_x, about_y, _ = (cv2.Rodrigues(turn)[0] for turn in np.diag(openface.head(HeadPose(0, 0, 0), place)[3:]))
+    assert about_x @ about_y @ [0, 0, -1] == pytest.approx(back, abs=1e-3)
+    angles = [math.atan(-x / 600), math.atan(-y / 600)]
+    assert openface.gaze(Gaze(0, 0), place) == pytest.approx([*back, *back, *angles], abs=1e-3)
+
+
+def test_gaze_angles_are_positive_to_the_images_right_and_down():
+    assert openface.gaze(Gaze(yaw=20, pitch=0), AHEAD)[6:] == pytest.approx([math.radians(20), 0], abs=1e-3)
+    assert openface.gaze(Gaze(yaw=0, pitch=-10), AHEAD)[6:] == pytest.approx([0, math.radians(10)], abs=1e-3)
+
+
+def test_eyes_and_what_include_asks_for_have_their_columns_and_unknown_is_empty():
+    seen = Actor().play(0.1).seen
+    unknown = dataclasses.replace(seen, position=None, eyes=None, gaze=None, aus=dict.fromkeys(seen.aus))
+    known = dataclasses.replace(
+        unknown,
+        position=AHEAD,
+        eyes=Eyes(0.9, None),
+        gaze=Gaze(0, 0),
+        aus=unknown.aus | {"AU12": ActionUnit(2.0, True, "apex", left=3.0, right=1.0)},
+        landmarks_3d=[[index, -index, 600 + index] for index in range(70)],
+        blendshapes=dict.fromkeys(BLENDSHAPES) | {"jawOpen": 0.4},
+    )
+    full, empty = frame_of([known, unknown], options=EVERYTHING)
+    expected = {"pose_Tz": "600", "gaze_1_z": "-1.0", "eyes_left": "0.9", "eyes_right": "", "AU12_left": "3.0"}
+    expected |= {"AU12_right": "1.0", "X_5": "5", "Y_5": "-5", "Z_67": "667", "blendshapes_jawOpen": "0.4"}
+    assert {name: full[name] for name in expected} == expected
+    assert {empty[name] for name in expected} == {""} and None not in [*empty, *empty.values()]
+
+
+def test_the_columns_that_py_feat_selects_are_there_and_hold_numbers(analyze, still):
+    """Those of `.aus`, `.poses`, `.gazes` and `.landmarks`, after its `read_openface`."""
+    analyze(still.name, "-o", "out.csv")
+    rows = pd.read_csv("out.csv")
+    units = "01|02|04|05|06|07|09|10|12|14|15|17|20|23|25|26|45"
+    groups = {f"^AU({units})_r$": 17, f"^AU({units}|28)_c$": 18, "^pose_": 6, "^gaze_[01]_": 6, "^[xy]_": 136}
+    assert {group: rows.filter(regex=group).select_dtypes("number").shape[1] for group in groups} == groups
 
 
 @pytest.mark.parametrize("degrees", [20, -20])
@@ -95,7 +158,8 @@ def test_every_frame_has_a_row_at_its_own_time_and_the_unknown_is_empty(analyze,
     assert (rows.frame.tolist(), rows.success.tolist()) == ([1, 2, 3, 4, 5], [1, 1, 1, 0, 0])
     assert (rows.timestamp * 1000).tolist() == pytest.approx(stamps)
     assert rows.iloc[-1].dropna().index.tolist() == ["frame", "timestamp", "success", "source"]
-    assert not rows.iloc[0].drop(["cues", "gesture_start", "gesture_amplitude", "blink_duration"]).hasnans
+    known = rows.iloc[0].filter(regex="^(?!gaze_|eyes_|AU28_c)")
+    assert not known.drop(["cues", "gesture_start", "gesture_amplitude", "blink_duration"]).hasnans
     assert set(rows.filter(regex="_[rc]$|^[xy]_|^pose").dtypes) == {np.dtype(float)}
 
 
