@@ -41,7 +41,7 @@ class EyeModel(nn.Module):
         self.register_buffer("mean_shape", mean_shape)
         self.register_buffer("gains", torch.ones(len(UNITS)), persistent=False)
         self.register_buffer("offsets", torch.zeros(len(UNITS)), persistent=False)
-        self.trunk, self.output = Trunk(eye_patches.PIXELS), nn.Linear(HIDDEN, sum(_WIDTHS))
+        self.trunk, self.output = Trunk(), nn.Linear(HIDDEN, sum(_WIDTHS))
 
     def forward(self, patches: Tensor, facing: Tensor) -> Outputs:
         points, gaze, error, openness, shut, levels, shapes = self.output(self.trunk(patches, facing)).split(_WIDTHS, 1)

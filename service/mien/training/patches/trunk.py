@@ -5,27 +5,27 @@ from torch.nn import functional as F  # noqa: N812
 
 from mien.training.network.landmark_model import convolution
 
-HIDDEN = 160
-_STEM, _FINE, _MEDIUM, _COARSE = 16, 32, 48, 64
+PIXELS, HIDDEN = 48, 160
+_STEM, _FINE = 16, 32
 _DARK = 16.0  # grey levels added before the logarithm, so that noise in shadows stays small
 _LEAST_VARIANCE = 1e-3  # keeps a flat patch flat
 _FACING_GAIN = 3.0  # brings that input to the size of the others
 
 
 class Trunk(nn.Module):
-    def __init__(self, pixels: int) -> None:
+    def __init__(self, medium: int = 48, coarse: int = 64, hints: int = 2) -> None:
         super().__init__()
         self.stem = nn.Sequential(convolution(1, _STEM, kernel=4, stride=2), nn.ReLU(inplace=True))
-        widths = (_STEM, _FINE), (_FINE, _MEDIUM)
+        widths = (_STEM, _FINE), (_FINE, medium)
         self.down = nn.ModuleList(convolution(inputs, outputs, stride=2) for inputs, outputs in widths)
         self.refine = nn.ModuleList(convolution(outputs, outputs) for _, outputs in widths)
-        self.coarse = convolution(_MEDIUM, _COARSE, stride=2)
-        self.hidden = nn.Linear(_COARSE * (pixels // 16) ** 2, HIDDEN)
-        self.facing = nn.Linear(2, HIDDEN, bias=False)
+        self.coarse = convolution(medium, coarse, stride=2)
+        self.hidden = nn.Linear(coarse * (PIXELS // 16) ** 2, HIDDEN)
+        self.facing = nn.Linear(hints, HIDDEN, bias=False)
         self.top = nn.Linear(HIDDEN, HIDDEN)
 
     def forward(self, patches: Tensor, facing: Tensor) -> Tensor:
-        """`patches` are (batch, 1, side, side) grey levels. `facing` is the way that the nose points in each."""
+        """`patches` are (batch, 1, side, side) grey levels. `facing` is the nose's direction, and any other hints."""
         # In logarithms, a brighter lamp only adds a constant.
         logs = (patches + _DARK).log()
         centred = logs - logs.mean((2, 3), keepdim=True)

@@ -1,0 +1,1 @@
+"""Trains the network that reads each half of the mouth."""
