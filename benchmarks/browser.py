@@ -79,7 +79,8 @@ def speed_row(log):
 
 
 def agreement_row(log, whole_log):
-    pairs = [(ours["faces"], theirs["faces"]) for ours, theirs in zip(log, whole_log, strict=True)]
+    exact_faces = {result["t"]: result["faces"] for result in whole_log}
+    pairs = [(result["faces"], exact_faces.get(result["t"], [])) for result in log]
     points, angles, units = [], [], []
     for (face,), (exact,) in filter(all, pairs):
         ours, theirs = np.array(face["landmarks"]), np.array(exact["landmarks"])
@@ -132,7 +133,7 @@ def agreement(video: list[Path] = VIDEOS, seconds: float = 45, program: str = "c
 def screenshot(output: Path = Path("docs/demo.png"), program: str = "chromium") -> None:
     """The demo page, at the raised brows of its sample's second round. It shows its delay, so use an idle machine."""
     with service() as (server, _), chromium(shutil.which(program), os.devnull) as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 796})
+        page = browser.new_page(viewport={"width": 1280, "height": 852})
         page.goto(server.url)
         page.evaluate("""async () => {
             const video = document.querySelector("video");

@@ -1,4 +1,4 @@
-"""Real Chromium with a video as its camera, and a relay that can be slow or cut."""
+"""Real Chromium with a video as its camera, and what the tests run in it."""
 
 import contextlib
 import functools
@@ -12,6 +12,26 @@ from playwright.sync_api import sync_playwright
 
 # Chromium asks Google for updates and the like unless it is told not to.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+TOKEN = "open-sesame"
+INSECURE_HOST = "plain.test"  # Chromium is told that it is 127.0.0.1, but does not trust it as it does localhost.
+REST, NOD, SHAKE = slice(0, 15), slice(24, 102), slice(102, 177)  # frames of the sample
+
+
+# Every script can use these.
+PRELUDE = """
+    const { connect, MienError } = await import("/mien.js");
+    const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+    const next = (face, type, fits = () => true) => new Promise((resolve, reject) => {
+        face.on(type, (value) => fits(value) && resolve(value));
+        setTimeout(reject, 60000, new Error(`no ${type}`));
+    });
+    const codeOf = (promise) => promise.then(
+        () => "resolved", (error) => error instanceof MienError ? error.code : error.name);
+"""
+
+
+def run(page, script, **names):
+    return page.evaluate(f"async ({{ {', '.join(names)} }}) => {{ {PRELUDE} {script} }}", names)
 
 
 def write_camera(path, pictures, fps=30):
@@ -48,23 +68,29 @@ def load_clip(page, path):
 
 
 def replay(page, path, options, fps=30):
-    """Every frame's result through mien.js, with its `bytes` and `sent_width`. The machine's speed plays no part."""
+    """The result of every frame that mien.js sends, with its `bytes` and `sent_width`, however slow the machine is.
+
+    The page's `sent` is then the last frame's message.
+    """
     load_clip(page, path)
     script = """async ([options, fps]) => {
         const { connect } = await import("/mien.js");
-        let present, sent;
+        let present;
         video.requestVideoFrameCallback = (callback) => { present = callback; };
         const send = WebSocket.prototype.send;
-        WebSocket.prototype.send = function (data) { sent = data; send.call(this, data); };
+        WebSocket.prototype.send = function (data) { if (data.buffer) window.sent = data; send.call(this, data); };
         const face = await connect("/", { video, ...options });
         const results = [];
         for (let index = 0; index < Math.round(video.duration * fps); index++) {
             await new Promise((onseeked) => Object.assign(video, { onseeked, currentTime: (index + 0.5) / fps }));
             const result = await new Promise((resolve, reject) => {
                 face.on("frame", resolve);
-                face.on("status", (_, cause) => reject(cause));
+                face.on("status", (status, cause) => ["reconnecting", "closed"].includes(status) && reject(cause));
+                const before = window.sent;
                 present(0, { captureTime: (1000 * index) / fps + index / 1e6 });
+                if (window.sent === before) resolve(null);
             });
+            if (!result) continue;
             const { width } = await createImageBitmap(new Blob([sent.slice(16)]));
             results.push({ ...result, bytes: sent.length, sent_width: width });
         }
@@ -87,14 +113,23 @@ def chromium(program, camera, *flags):
 class _Files(http.server.SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def do_POST(self):
+        """A page that no driver watches reports this way."""
+        body = self.rfile.read(int(self.headers["content-length"]))
+        if self.path == "/report":
+            self.server.reports.put(json.loads(body))
+        self.send_response(204)
+        self.end_headers()
+
     def log_message(self, *_):
         pass
 
 
 @contextlib.contextmanager
-def site(folder):
-    """Serves a folder from an origin of its own."""
+def site(folder, reports=None):
+    """Serves a folder from an origin of its own. What a page posts to /report goes into the queue `reports`."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Files, directory=folder)) as server:
+        server.reports = reports
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

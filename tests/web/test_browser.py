@@ -1,44 +1,19 @@
-"""mien.js, the demo page and the slide show, in real Chromium against the real server."""
+"""mien.js in real Chromium, against the real server."""
 
-import base64
-import contextlib
-import itertools
+import dataclasses
 import math
-import re
+import time
 
 import cv2
 import numpy as np
 import pytest
 import skimage.data
-from playwright.sync_api import expect
 
 import mien
-from mien.api.routes import STATIC
-from mien.frames.video import read_video
-from mien.options import Options
-from support import ROOT
-from support.browsing import chromium, load_clip, replay, site, write_camera, write_clip
+from support.browsing import INSECURE_HOST, NOD, SHAKE, TOKEN, load_clip, replay, run, write_clip
 from support.relay import Relay
-from support.serving import PATIENCE, program, serving
-
-EXAMPLES = ROOT / "examples"
-TOKEN = "open-sesame"
-INSECURE_HOST = "plain.test"  # Chromium is told that it is 127.0.0.1, but does not trust it as it does localhost.
-REST, NOD, SHAKE = slice(0, 15), slice(24, 102), slice(102, 177)  # frames of the sample
-
-expect.set_options(timeout=1000 * PATIENCE)
-
-# Every script can use these.
-PRELUDE = """
-    const { connect, MienError } = await import("/mien.js");
-    const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-    const next = (face, type, fits = () => true) => new Promise((resolve, reject) => {
-        face.on(type, (value) => fits(value) && resolve(value));
-        setTimeout(reject, 60000, new Error(`no ${type}`));
-    });
-    const codeOf = (promise) => promise.then(
-        () => "resolved", (error) => error instanceof MienError ? error.code : error.name);
-"""
+from support.serving import PATIENCE
+from support.stage import backdrop, with_head
 
 # Stands in for the service, where a test must decide which event comes when.
 SCRIPTED = """
@@ -48,100 +23,21 @@ SCRIPTED = """
         close() {}
         send(data) {
             if (data.buffer) this.frame = new DataView(data.buffer).getUint32(4, true);
-            else setTimeout(() => this.onmessage({ data: '{"type":"pong"}' }));
+            else if (data.includes("ping")) setTimeout(() => this.onmessage({ data: '{"type":"pong"}' }));
         }
     };
     const say = async (...events) => {
         while (socket.frame === undefined) await sleep(5);
         const id = socket.frame;
         socket.frame = undefined;
-        socket.onmessage({ data: JSON.stringify({ type: "frame", id, t: id, faces: [], events }) });
+        socket.onmessage({ data: JSON.stringify({ type: "frame", id, t: now(), faces: [], events }) });
     };
     const now = () => performance.now() / 1000;
 """
 
 
-@pytest.fixture(scope="module")
-def sample():
-    return [frame.colour()[:, 64:-64] for frame in itertools.islice(read_video(STATIC / "sample.mp4"), SHAKE.stop)]
-
-
-@pytest.fixture(scope="module")
-def browser(sample, tmp_path_factory):
-    """Its camera shows a head that nods again and again."""
-    executable = program("chromium", "chromium-browser", "google-chrome")
-    camera = write_camera(tmp_path_factory.mktemp("camera") / "nod.y4m", sample[NOD])
-    with chromium(executable, camera, f"--host-resolver-rules=MAP {INSECURE_HOST} 127.0.0.1") as launched:
-        yield launched
-    camera.unlink()
-
-
-@pytest.fixture(scope="module")
-def server(browser, tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), "--allow-origin=*") as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def guarded(browser, tmp_path_factory):
-    flags = [f"--token={TOKEN}", "--allow-origin=*", "--idle-timeout=3"]
-    with serving(tmp_path_factory.mktemp("guarded"), *flags) as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser, server):
-    """An empty page of the server's origin, which may use the camera and must throw nothing."""
-    with browser.new_context(permissions=["camera"], viewport={"width": 1024, "height": 700}) as context:
-        context.set_default_timeout(1000 * PATIENCE)
-        opened, faults = context.new_page(), []
-        opened.on("pageerror", lambda fault: faults.append(str(fault)))
-        opened.goto(f"{server.url}/healthz")
-        yield opened
-        assert not faults
-
-
-@pytest.fixture(scope="module")
-def resting(sample, tmp_path_factory):
-    return write_clip(tmp_path_factory.mktemp("clips") / "rest.mp4", sample[REST][:1] * 30)
-
-
-def run(page, script, **names):
-    return page.evaluate(f"async ({{ {', '.join(names)} }}) => {{ {PRELUDE} {script} }}", names)
-
-
 def kinds(results):
     return [event["type"] for result in results for event in result["events"]]
-
-
-@contextlib.contextmanager
-def slide_show(service_url, folder):
-    example = (EXAMPLES / "slides.html").read_text("utf-8")
-    (folder / "index.html").write_text(example.replace("http://127.0.0.1:8000", service_url), "utf-8")
-    with site(folder) as url:
-        yield url
-
-
-def test_the_slide_show_on_another_site_goes_on_at_a_nod_and_back_at_a_shake(page, server, sample, tmp_path):
-    with slide_show(server.url, tmp_path) as url:
-        page.goto(url)
-        expect(page.get_by_role("heading")).not_to_have_text("Hands free")
-        shaking = write_clip(tmp_path / "shake.mp4", sample[SHAKE])
-        page.locator("video").evaluate(
-            "(video, src) => Object.assign(video, { srcObject: null, src, loop: true }).play()", shaking.name
-        )
-        expect(page.get_by_role("heading")).to_have_text("Hands free")
-        expect(page.get_by_role("status")).to_have_text("Watching")
-
-
-def test_the_slide_show_says_what_is_missing_and_still_takes_keys(page, server, tmp_path):
-    page.context.clear_permissions()
-    with Relay(server.port) as relay, slide_show(relay.url, tmp_path) as url:
-        for relay.down, reason in ((True, "start the service"), (False, "camera was denied")):
-            page.goto(url)
-            expect(page.get_by_role("status")).to_contain_text(reason)
-            page.keyboard.press("ArrowRight")
-            expect(page.get_by_role("heading")).to_have_text("Going back")
 
 
 def test_a_shake_is_no_and_a_resting_face_is_no_answer(page, sample, resting, tmp_path):
@@ -285,7 +181,7 @@ def test_it_reconnects_with_back_off_a_new_ticket_and_its_calibration(page, guar
             const asked = codeOf(face.ask({ timeout: Infinity }));
             const back = next(face, "status", (status) => status === "open");
             Math.random = () => 1;
-            window.setTimeout = (work, delay) => (delay < 2000 && pauses.push(delay), wait(work, delay));
+            window.setTimeout = (work, delay) => (/reconnect/.test(work) && pauses.push(delay), wait(work, delay));
             await cut();
             await back;
             const result = await next(face, "frame", (result) => result.faces.length);
@@ -304,7 +200,7 @@ def test_a_question_waits_out_a_reconnection_through_failed_and_stale_tickets(pa
             const held = new Promise((resolve) => (release = resolve));
             const tickets = [() => token, () => Promise.reject(new Error("502")), () => "stale", () => held];
             const face = await connect(url, { token: () => tickets.shift()() });
-            const errors = [], lost = next(face, "status");
+            const errors = [], lost = next(face, "status", (status) => status === "reconnecting");
             face.on("error", ({ code }) => errors.push(code));
             await cut();
             await lost;
@@ -334,14 +230,14 @@ def test_a_paused_video_gives_up_its_stream_until_it_plays(page, guarded, restin
     load_clip(page, resting)
     script = """
         const face = await connect(url, { video, token });
-        await next(face, "status");
+        while (await codeOf(face.baseline()) === "no_baseline") await sleep(3500); // the service's patience, and more
         await sleep(600);
-        const meanwhile = face.status;
+        const meanwhile = [face.status, await codeOf(face.baseline())];
         await video.play();
         await next(face, "face_found");
-        return [meanwhile, face.status];
+        return [...meanwhile, face.status];
     """
-    assert run(page, script, url=guarded.url, token=TOKEN) == ["reconnecting", "open"]
+    assert run(page, script, url=guarded.url, token=TOKEN) == ["stalled", "no_frames", "open"]
 
 
 def test_each_refusal_is_named_and_leaves_the_camera_off(page, server, guarded):
@@ -373,6 +269,7 @@ def test_each_refusal_is_named_and_leaves_the_camera_off(page, server, guarded):
             ("bad_option", "/", {"token": {"ticket": "whole reply"}}),
             ("bad_rules", "/", {"rules": ["bored"]}),
             ("bad_baseline", "/", {"baseline": {"format_version": 99}}),
+            ("bad_baseline", "/", {"baseline": "[object Object]"}),
             ("disconnected", relay.url, {}),
         ]
         outcome = run(page, script, attempts=[attempt[1:] for attempt in attempts])
@@ -396,71 +293,142 @@ def test_a_denied_camera_and_an_insecure_page_are_named(page, server):
     assert run(page, "return codeOf(connect('/'));") == "insecure_context"
 
 
-def test_the_demo_reads_its_sample_and_loads_nothing_from_elsewhere(page, server):
-    requested, complaints = [], []
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("websocket", lambda socket: requested.append(socket.url.replace("ws", "http", 1)))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.goto(server.url)
-    expect(page.locator("#flash")).to_have_text(re.compile("Nod|Shake"))
-    expect(page.locator("#reasons")).to_contain_text("Because of")
-    expect(page.locator("#units .present", has_text="Lip corner puller")).to_be_visible()
-    expect(page.locator("#delay")).to_have_text(re.compile(r"\d+ ms"))
-    expect(page.locator("#rate")).to_have_text(re.compile(r"\d+ fps"))
-    for name in ("overlay", "trace", "timeline"):
-        drawn = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
-        assert page.locator(f"#{name}").evaluate(drawn)
-    assert not page.locator("#units li", has_text="AU").count(), "a unit has no name"
-    trackers = Options.model_json_schema()["properties"]["tracker"]
-    assert page.locator("#tracker option").all_text_contents() == trackers["enum"]
-    assert not complaints and all(url.startswith(f"{server.url}/") for url in requested)
+def test_a_forgotten_token_names_the_option(page, guarded):
+    assert "`token` option" in run(page, "return connect(url).catch((error) => error.message);", url=guarded.url)
 
 
-def test_the_demo_works_by_keyboard_and_fits_a_small_phone(page, server):
-    def press(name):
-        expect(page.get_by_role("button", name=name)).to_be_enabled()
-        for _ in range(20):
-            page.keyboard.press("Tab")
-            if page.evaluate("document.activeElement.textContent") == name:
-                return page.keyboard.press("Enter")
-        pytest.fail(f"Tab does not reach {name}")
-
-    page.set_viewport_size({"width": 320, "height": 568})
-    page.goto(server.url)
-    press("Camera")
-    expect(page.locator("#units li").first).to_be_visible()
-    press("Ask yes or no")
-    expect(page.locator("#prompt")).to_have_text("You said yes")
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+def test_an_old_browser_is_refused_before_the_camera_is_opened(page):
+    script = """
+        let opened = false;
+        navigator.mediaDevices.getUserMedia = () => (opened = true);
+        delete HTMLVideoElement.prototype.requestVideoFrameCallback;
+        delete HTMLVideoElement.prototype.cancelVideoFrameCallback;
+        return [await codeOf(connect("/")), opened];
+    """
+    assert run(page, script) == ["unsupported_browser", False]
 
 
-def test_the_demo_reads_a_dropped_file_and_falls_back_on_its_sample(page, server, resting):
-    def drop(name, content):
-        script = """([name, bytes]) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([Uint8Array.from(atob(bytes), (byte) => byte.charCodeAt(0))], name));
-            document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
-        }"""
-        page.evaluate(script, [name, base64.b64encode(content).decode()])
-
-    page.context.clear_permissions()
-    page.goto(server.url)
-    page.get_by_role("button", name="Camera").click()
-    expect(page.get_by_role("alert")).to_contain_text("camera was denied")
-    expect(page.get_by_role("button", pressed=True)).to_have_text("Sample")
-
-    drop("<b>notes</b>.txt", b"no video")
-    expect(page.get_by_role("alert")).to_contain_text("cannot play <b>notes</b>.txt")
-
-    drop("rest.mp4", resting.read_bytes())
-    expect(page.get_by_role("button", pressed=True)).to_have_text("Video file")
-    page.get_by_role("button", name="Calibrate").click()
-    expect(page.locator("#baseline")).to_have_text("calibrated")
+@pytest.mark.parametrize("options", [{}, {"faces": "all"}], ids=str)
+def test_a_small_face_in_a_large_video_is_found(page, tmp_path, options):
+    picture = cv2.cvtColor(with_head(backdrop(width=1920, height=1080), 1300 + 400j, size=70), cv2.COLOR_GRAY2BGR)
+    (face,) = replay(page, write_clip(tmp_path / "far.mp4", [picture] * 25, fps=5), options, fps=5)[-1]["faces"]
+    assert face["box"] == pytest.approx(mien.analyze(picture).faces[0].box, abs=4)
 
 
-def test_the_demo_asks_for_the_services_token(page, guarded):
-    page.goto(guarded.url)
-    for token, outcome in (("guess", "That token was refused"), (TOKEN, "Live")):
-        page.get_by_label("Token").fill(token)
-        page.keyboard.press("Enter")
-        expect(page.get_by_text(outcome, exact=outcome == "Live")).to_be_visible()
+def test_a_region_keeps_the_shape_of_the_whole_frame_and_sends_nothing_outside_it(page, portrait, tmp_path):
+    replay(page, write_clip(tmp_path / "still.mp4", [portrait] * 2), {"region": [160, 40, 320, 360], "focus": False})
+    sent = cv2.imdecode(np.array(page.evaluate("[...sent.slice(16)]"), np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert sent.shape == (480, 640) and sent[40:400, 160:480].std() > 30
+    edges_repeated = np.pad(sent[40:400, 160:480], ((40, 80), (160, 160)), "edge")
+    assert cv2.absdiff(sent, edges_repeated).mean() < 3
+
+
+@pytest.mark.parametrize("options", [{}, {"region": [620, 0, 640, 640]}], ids=str)
+def test_positions_in_space_are_those_of_the_whole_frame(page, tmp_path, options):
+    picture = cv2.cvtColor(with_head(backdrop(width=1280, height=720), 960 + 280j, size=240), cv2.COLOR_GRAY2BGR)
+    asked = {"fov": 80, "include": ["landmarks_3d", "sides"]}
+    (face,) = replay(page, write_clip(tmp_path / "aside.mp4", [picture] * 6), options | asked)[-1]["faces"]
+    (exact,) = mien.analyze(picture, **asked).faces
+    tolerance = 0.02 * exact.position.z
+    assert face["position"] == pytest.approx(dataclasses.asdict(exact.position), abs=tolerance)
+    assert np.abs(np.subtract(face["landmarks_3d"], exact.landmarks_3d)).max() < tolerance
+
+
+def test_a_question_after_an_alert_is_answered(page):
+    page.on("dialog", lambda dialog: (time.sleep(3), dialog.accept()))
+    script = """
+        const face = await connect("/");
+        await next(face, "face_found");
+        alert("Ready?");
+        return face.ask({ timeout: 60000 });
+    """
+    assert run(page, script) == "yes"
+
+
+def test_a_pause_is_a_stall_that_refuses_calls_and_keeps_the_calibration(page, resting):
+    load_clip(page, resting)
+    script = """
+        await video.play();
+        const face = await connect("/", { video });
+        await face.calibrate();
+        const earlier = codeOf(face.ask({ timeout: Infinity }));
+        const askedAt = performance.now() / 1000;
+        await next(face, "frame", ({ t }) => t > askedAt);
+        let cause, calibrations = 0;
+        face.on("status", (_, error) => (cause ??= error));
+        face.on("calibrated", () => calibrations++);
+        video.pause();
+        const refusals = await Promise.all([face.ask({ timeout: Infinity }), face.calibrate()].map(codeOf));
+        await sleep(3000);
+        const paused = [face.status, cause.message, ...refusals, await codeOf(face.ask({ timeout: 0 }))];
+        const question = await Promise.race([earlier, "still open"]);
+        await video.play();
+        const playedAt = performance.now() / 1000;
+        const { faces } = await next(face, "frame", ({ t, faces }) => t > playedAt + 1.5 && faces.length);
+        return [paused, [face.status, faces[0].baseline, calibrations], question];
+    """
+    paused, playing, earlier_question = run(page, script)
+    assert paused == ["stalled", "no frames are coming: the video is paused", *["no_frames"] * 3]
+    assert playing == ["open", "calibrated", 0]
+    assert earlier_question == "still open"
+
+
+def test_a_stalled_camera_is_named_and_ends_a_calibration(page):
+    script = """
+        const canvas = document.createElement("canvas");
+        const painter = setInterval(() => canvas.getContext("2d").fillRect(0, 0, 9, 9), 30);
+        const video = document.createElement("video");
+        await Object.assign(video, { srcObject: canvas.captureStream(), muted: true }).play();
+        const face = await connect("/", { video });
+        const calibration = face.calibrate({ timeout: Infinity }).catch((error) => error.message);
+        await say();
+        clearInterval(painter);
+        return [await calibration, face.status];
+    """
+    assert run(page, SCRIPTED + script) == ["no frames are coming: the camera has stalled", "stalled"]
+
+
+def test_a_calibration_takes_a_timeout_and_a_signal(page):
+    script = """
+        const face = await connect("/");
+        const limits = [{ timeout: 50 }, { signal: AbortSignal.timeout(50) }, { timeout: "long" }];
+        return Promise.all(limits.map((limit) => codeOf(face.calibrate(limit))));
+    """
+    assert run(page, script) == ["timeout", "TimeoutError", "bad_option"]
+
+
+@pytest.fixture(scope="module")
+def stored_baseline(sample):
+    session = mien.Session()
+    session.calibrate()
+    for tenth in range(13):
+        session.update(sample[0], tenth / 10)
+    return session.baseline().model_dump_json()
+
+
+@pytest.mark.parametrize(("options", "kept"), [({}, True), ({"keepBaseline": False}, False), ({"faces": 2}, False)])
+def test_a_stored_baseline_outlasts_an_absence_in_a_one_face_stream(
+    page, sample, stored_baseline, tmp_path, options, kept
+):
+    pictures = [sample[0]] * 2 + [np.full_like(sample[0], 90)] * 15 + [sample[0]] * 3
+    clip = write_clip(tmp_path / "absence.mp4", pictures, fps=5)
+    results = replay(page, clip, {"baseline": stored_baseline, **options}, fps=5)
+    assert "face_lost" in kinds(results)
+    before, after = ([face["baseline"] for face in result["faces"]] for result in (results[0], results[17]))
+    assert (before, after) == (["calibrated"], ["calibrated" if kept else "prior"])
+
+
+def test_a_baseline_can_be_set_and_one_of_another_tracker_is_reported(page, stored_baseline):
+    script = """
+        const face = await connect("/");
+        await next(face, "face_found");
+        const [{ code }] = await Promise.all([
+            next(face, "error"),
+            face.setBaseline({ ...JSON.parse(stored), model: "another" }),
+        ]);
+        const refusal = await codeOf(face.setBaseline({ format_version: 99 }));
+        await face.setBaseline(stored);
+        const { faces } = await next(face, "frame", ({ faces }) => faces.length);
+        return [code, refusal, faces[0].baseline];
+    """
+    assert run(page, script, stored=stored_baseline) == ["baseline_mismatch", "bad_baseline", "calibrated"]

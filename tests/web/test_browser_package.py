@@ -1,4 +1,4 @@
-"""mien.js as an npm package, and its type declarations."""
+"""mien.js as a bundle and as an npm package, and its type declarations."""
 
 import json
 import subprocess
@@ -11,6 +11,7 @@ from mien import results
 from mien.api.routes import STATIC
 from mien.core.version import VERSION
 from mien.options import Options
+from support import ROOT
 from support.serving import program
 
 USE = """
@@ -24,6 +25,10 @@ face.on("cue_start", (event) => event.side?.length);
 face.on("frame", ({ faces }) => faces[0].aus.AU12?.intensity)();
 face.on("error", (error) => error instanceof MienError && error.code === "camera_denied");
 await connect(new URL("http://localhost"), { baseline: await face.calibrate() });
+await face.setBaseline(localStorage.baseline as string, { face: 0 });
+await face.calibrate({ timeout: 3000, signal: AbortSignal.timeout(3000) });
+await connect("/", { include: ["blendshapes", "sides"], fov: 70, baseline: localStorage.getItem("baseline") });
+face.on("frame", ({ faces: [one] }) => [one.gaze?.yaw, one.eyes?.left, one.position?.z, one.aus.AU12?.left]);
 face.close();
 
 // @ts-expect-error: a blink has no amplitude
@@ -48,6 +53,14 @@ def project(tmp_path_factory):
     return folder
 
 
+def test_the_committed_module_is_the_bundle_of_its_sources():
+    program(str(ROOT / "web/node_modules/.bin/esbuild"))  # from `npm install` in web/
+    bundle = subprocess.check_output(
+        [program("npm"), "run", "--silent", "--no-update-notifier", "bundle"], cwd=ROOT / "web"
+    )
+    assert bundle == (STATIC / "mien.js").read_bytes(), "run `npm run build` in web/"
+
+
 def test_the_package_holds_only_the_module_and_imports_outside_a_browser(project):
     package = project / "node_modules" / "mien"
     assert {path.name for path in package.iterdir()} == {"mien.js", "mien.d.ts", "package.json", "README.md", "LICENSE"}
@@ -61,6 +74,8 @@ def test_the_declarations_fit_their_use_and_what_the_service_sends(project, port
     events = {name: kind for kind in get_args(results.Event) for name in get_args(get_type_hints(kind)["type"])}
     # A literal with a field too many or too few is an error.
     checks = [f"({mien.Session().update(portrait, 0).to_json()}) satisfies FrameResult;"]
+    everything = mien.Session(include=get_args(results.Extra)).update(portrait, 0)
+    checks += [f"({everything.to_json()}) satisfies FrameResult;"]
     checks += [f'({json.dumps(dict.fromkeys(events, 0))}) satisfies Record<FaceEvent["type"], 0>;']
     checks += [f"{json.dumps(list(Options.model_fields))} satisfies (keyof Options)[];"]
     for name, kind in events.items():

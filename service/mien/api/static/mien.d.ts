@@ -10,17 +10,22 @@ export interface Options {
   video?: HTMLVideoElement;
   /** A bearer token, or a function that fetches a fresh ticket for each connection, and throws if it cannot. */
   token?: string | (() => string | Promise<string>);
-  /** From an earlier `calibrate()` or `baseline()`. It goes to the first face. */
-  baseline?: Baseline;
+  /** From an earlier `calibrate()` or `baseline()`, or its JSON text. It goes to the first face. */
+  baseline?: Baseline | string | null;
+  /**
+   * When the face is lost, give its baseline to the next face. Default: true if `faces` is 1.
+   * Turn it off where people take turns at one camera.
+   */
+  keepBaseline?: boolean;
   /** Frames a second, at most. Default: 30. */
   fps?: number;
-  /** The longer side of a sent frame in pixels, at most. Default: 640. */
+  /** The longer side of a sent frame in pixels, at most. Default: 1280. */
   size?: number;
   /** Of the JPEG, from 0.1 to 1. Default: 0.7. */
   quality?: number;
-  /** With one face: scale frames to it, and send only its surroundings sharp. Default: true. */
+  /** With one face: send frames as small as it allows, and only its surroundings sharp. Default: true. */
   focus?: boolean;
-  /** Only this part of the video is sent. */
+  /** Only this part of the video is sent. Its edges are repeated over the rest of each frame. */
   region?: Box;
   /** 1 to 32. Default: 1. */
   faces?: number | "all";
@@ -35,6 +40,10 @@ export interface Options {
   states?: boolean;
   /** Your own decision tree. */
   rules?: unknown;
+  /** Further outputs: a list, or names with commas between them. */
+  include?: Open<"blendshapes" | "landmarks_3d" | "sides">[] | string;
+  /** The camera's field of view across the video's longer side, in degrees. Default: 65. */
+  fov?: number;
 }
 
 export interface Connection {
@@ -50,27 +59,35 @@ export interface Connection {
    * Waits for a nod or a shake that starts after this call, by the face that is tracked now, or else the first to appear.
    * Null after `timeout` milliseconds (10,000 by default), or once that face is lost. Rejects if the connection dies.
    * While `status` is `reconnecting` it waits for the connection too, and rejects if that is not back by the timeout.
+   * Rejects with `no_frames` if no frames are coming at the call, or at the timeout.
    */
   ask(options?: { timeout?: number; face?: number; signal?: AbortSignal }): Promise<"yes" | "no" | null>;
 
-  /** Takes the next second as the neutral face. Rejects with the reason as `code` if that fails. */
-  calibrate(options?: { face?: number }): Promise<Baseline>;
+  /**
+   * Takes the next second as the neutral face. Rejects with the reason as `code` if that fails: a `CalibrationFault`,
+   * `no_frames`, or `timeout` after `timeout` milliseconds (10,000 by default).
+   */
+  calibrate(options?: { timeout?: number; face?: number; signal?: AbortSignal }): Promise<Baseline>;
 
   /** The neutral face as it is known now, to keep for a later visit. */
   baseline(options?: { face?: number }): Promise<Baseline>;
+
+  /** Gives a baseline, or its JSON text, to the face in view, or else to the next face. */
+  setBaseline(baseline: Baseline | string, options?: { face?: number }): Promise<void>;
 
   /** Ends the stream, and turns the camera off if `connect` turned it on. */
   close(): void;
 }
 
-export type Status = "open" | "reconnecting" | "closed";
+/** `stalled`: no frames are coming, because the video is paused, the page hidden or the camera stuck. */
+export type Status = "open" | "stalled" | "reconnecting" | "closed";
 
 type EventListeners = { [Type in keyof Events]: (event: Events[Type], result: FrameResult) => void };
 
 export interface Listeners extends EventListeners {
   frame: (result: FrameResult) => void;
   status: (status: Status, cause?: MienError) => void;
-  /** A frame or a reconnection was refused; or, if `status` is `closed`, the stream has ended for good. */
+  /** A frame, a baseline or a reconnection was refused; or, if `status` is `closed`, the stream has ended for good. */
   error: (error: MienError) => void;
 }
 
@@ -78,6 +95,7 @@ export class MienError extends Error {
   constructor(code: string, message: string, options?: { cause?: unknown });
   /** One of these, or one of the service's codes. */
   readonly code: Open<
+    | "unsupported_browser"
     | "insecure_context"
     | "camera_denied"
     | "camera_busy"
@@ -85,6 +103,9 @@ export class MienError extends Error {
     | "bad_video"
     | "bad_option"
     | "no_ticket"
+    | "no_frames"
+    | "timeout"
+    | "baseline_mismatch"
     | "disconnected"
     | "closed"
     | CalibrationFault
@@ -110,6 +131,16 @@ export interface Face {
   box: Box;
   landmarks: ([x: number, y: number] | null)[] | null;
   pose: { yaw: number; pitch: number; roll: number };
+  /** The person's own sides. 0 is shut, 1 is their usual opening, and more is wide. */
+  eyes: Record<Side, number | null> | null;
+  /** With the signs of `pose`. Zero looks into the camera. Null while both eyes are shut or hidden. */
+  gaze: { yaw: number; pitch: number } | null;
+  /** Millimetres from the camera to midway between the pupils: x right, y down, z away. */
+  position: { x: number; y: number; z: number } | null;
+  /** With `include`: the 70 points, in the frame of `position`. */
+  landmarks_3d?: [x: number, y: number, z: number][] | null;
+  /** With `include`: ARKit's 52 shapes by name, such as `jawOpen`, from 0 to 1. */
+  blendshapes?: Record<string, number | null> | null;
   visibility: Record<"brows" | "eyes" | "mouth", number>;
   baseline: Open<"prior" | "learnt" | "calibrated">;
   /** By name, such as `AU12`. Null where it cannot be seen. */
@@ -124,14 +155,17 @@ export interface ActionUnit {
   intensity: number;
   present: boolean;
   phase: Open<"neutral" | "onset" | "apex" | "offset"> | null;
+  /** With `sides` in `include`: each side's intensity, for the units that can be one-sided. */
+  left?: number | null;
+  right?: number | null;
 }
 
 export interface Events {
   nod: { type: "nod"; face: number; start: number; amplitude: number };
   shake: { type: "shake"; face: number; start: number; amplitude: number };
   blink: { type: "blink"; face: number; start: number; duration: number };
-  cue_start: { type: "cue_start"; face: number; cue: Cue; side: "left" | "right" | null };
-  cue_end: { type: "cue_end"; face: number; cue: Cue; side: "left" | "right" | null };
+  cue_start: { type: "cue_start"; face: number; cue: Cue; side: Side | null };
+  cue_end: { type: "cue_end"; face: number; cue: Cue; side: Side | null };
   state: { type: "state"; face: number; label: Label; previous: Label };
   face_found: { type: "face_found"; face: number };
   face_lost: { type: "face_lost"; face: number };
@@ -140,6 +174,8 @@ export interface Events {
 }
 
 export type FaceEvent = Events[keyof Events];
+
+export type Side = "left" | "right";
 
 export type Box = [x: number, y: number, width: number, height: number];
 
@@ -155,6 +191,10 @@ export type Cue = Open<
   | "brow_drop"
   | "teeth"
   | "tighten"
+  | "eyes_closed"
+  | "wink"
+  | "looking_away"
+  | "speaking"
 >;
 
 export type Label = Open<
