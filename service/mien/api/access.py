@@ -18,7 +18,7 @@ def new_secret() -> str:
 
 
 def digest(secret: str) -> str:
-    """What a secret is stored and compared as: of one length, and of no use to someone who reads the store."""
+    """Secrets are stored and compared as hashes, which have one length and are useless to a reader of the store."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -64,7 +64,7 @@ class AccessControl:
             raise MienError("unauthorized", "send a valid token, as `Authorization: Bearer TOKEN`")
 
     async def check_token_or_ticket(self, secret: str) -> None:
-        """A ticket is used up."""
+        """Checking a ticket uses it up."""
         if not self._is_token(secret) and not await self._store.delete("ticket", digest(secret)):
             raise MienError("unauthorized", "the token is wrong, or the ticket is used or has expired")
 

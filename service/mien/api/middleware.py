@@ -59,7 +59,7 @@ async def on_routing_error(request: Request, error: Exception) -> Response:
 
 
 def _route(scope: Scope) -> str:
-    """The pattern and not the path, which may hold a session's id and has no end of values."""
+    """The route's pattern. The path may hold a session's id, and would give a metric endless labels."""
     return getattr(scope.get("route"), "path", "other")
 
 

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 _LIGHT_BYTES, _LIGHT_PIXELS, _LIGHT_SECONDS = 2**19, 1920 * 1088, 0.02
 _FRAME_THREADS = 2  # so that one client's huge frames do not hold up another's
 _MAX_WAITING_STILLS = 64
-# Seconds. The loop gives Python's lock up dozens of times a frame, and a busy thread would keep it 5 ms each time.
+# Seconds. The loop releases the GIL dozens of times a frame, and by default a busy thread keeps it 5 ms each time.
 _SWITCH_INTERVAL = 0.0005
 
 
@@ -33,12 +33,12 @@ class Scheduler:
         self._settings, self.load = settings, LoadMonitor()
         self._turn = asyncio.Lock()  # first come, first served
         self._frame_threads, self._still_thread = ThreadPoolExecutor(_FRAME_THREADS), ThreadPoolExecutor(1)
-        self._tracker_thread = ThreadPoolExecutor(1)  # While it compiles a tracker, the default's frames go on.
+        self._tracker_thread = ThreadPoolExecutor(1)  # Compiling a tracker must not hold up neural's frames.
         self._stills = 0
         sys.setswitchinterval(_SWITCH_INTERVAL)
 
     def check_image(self, image: bytes) -> Header:
-        """Against the operator's limits. It reads the header, so it is part of a frame's work."""
+        """Applies the operator's limits. It parses the header, so call it where the frame's work runs."""
         check_length(len(image), self._settings.max_image_bytes)
         return read_header(image, self._settings.max_pixels)
 

@@ -26,14 +26,14 @@ from mien.core import model_files
 from mien.frames.header import MAX_BYTES
 from mien.session import load_models
 
-_SHUTDOWN_SECONDS = 2  # seconds for requests to finish after SIGTERM
+_SHUTDOWN_SECONDS = 2  # for requests to finish after SIGTERM
 _MESSAGE_MARGIN = 2**20
-# Left alone it grows to megabytes, and a client that reads a few results a second would seem to have stopped.
+# By default it grows to megabytes, and a client that reads a few results a second would seem to have stopped.
 _SEND_BUFFER = 2**17
 
 
 class _AppFactory:
-    """Uvicorn starts each worker afresh and hands it this."""
+    """Makes the app in each worker process, to which uvicorn pickles it."""
 
     def __init__(self, settings: Settings, database: str) -> None:
         self._settings, self._database = settings, database
@@ -82,14 +82,14 @@ def serve(settings: Settings) -> None:
 
 
 def _check_models(folder: Path) -> None:
-    """A bad one stops the command, instead of each worker or the first client that asks for its tracker."""
+    """Reports a bad model file now, and not in each worker or when a client first asks for its tracker."""
     load_models(folder)
     for name in model_files.read_manifest(folder)["files"]:
         model_files.read(folder, name)
 
 
 def _listen(config: uvicorn.Config) -> socket.socket:
-    """From the moment that the address is logged, a client is kept waiting instead of refused."""
+    """Listens before it logs the address, so that an early client waits and is not refused."""
     # Uvicorn's own socket sets SO_REUSEADDR, with which Windows lets a second server take a port that is in use.
     ipv6 = ":" in config.host
     listener = socket.create_server(
@@ -107,7 +107,7 @@ def _listen(config: uvicorn.Config) -> socket.socket:
 
 def _config(settings: Settings, database: str) -> uvicorn.Config:
     factory = _AppFactory(settings, database)
-    # Checks the URL, or makes the tables before the workers would race to. Windows cannot remove an open file.
+    # This checks the URL, or makes the tables so that the workers do not race. Windows cannot remove an open file.
     asyncio.run(factory.open_store().close())
     return uvicorn.Config(
         factory,

@@ -22,17 +22,17 @@ from mien.options import parse_options
 from mien.session import ModelSource, Session
 
 _FORMAT = b"MIEN\x01"  # the last byte is its version
-_TRACKERS_WITH_PIXELS = ("particles",)  # trackers whose memory of a face is a part of a frame
-_MAX_ATTEMPTS = 20  # A request loses one only to another worker's request for the same session.
+_TRACKERS_WITH_PIXELS = ("particles",)  # Their state holds a part of a frame.
+_MAX_ATTEMPTS = 20  # An attempt fails only if another worker writes the same session first.
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """What the store holds of a session. Of a frame there is only a checksum, by which a retry is known."""
+    """What the store holds of a session. It has only a checksum of the last frame, to recognise a retry."""
 
     state: bytes
     created_at: float
-    cost: float  # that the next frame is expected to have
+    cost: float  # the next frame's expected seconds of CPU
     due: float = 0  # the time from which the next frame is within the limit on frames a second
     last_t: float = 0
     last_checksum: int = 0
@@ -159,7 +159,7 @@ class StoredSessions:
         return state, reply.encode(), expected_cost(session.options, time.thread_time() - began_at)
 
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
-        # The lock only saves work: it keeps this worker's own requests in order. The revision keeps the state whole.
+        # The lock only saves work: it keeps this worker's own requests in order. The revision prevents lost writes.
         async with self._locks.setdefault(key := digest(name), asyncio.Lock()):
             for _ in range(_MAX_ATTEMPTS):
                 revision, value = await self._entry(key)

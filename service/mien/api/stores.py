@@ -101,7 +101,7 @@ class EmbeddedStore:
     async def sweep(self) -> None:
         swept = self._run("DELETE FROM entries WHERE kind IN ('session', 'ticket') AND expires <= :now").rowcount
         if swept and _ON_GLIBC:
-            ctypes.CDLL(None).malloc_trim(0)  # It would keep the freed pages for itself.
+            ctypes.CDLL(None).malloc_trim(0)  # glibc would not return the freed pages to the system.
 
     async def count(self, kind: Kind) -> int:
         statement = "SELECT count(*) FROM entries WHERE kind = :kind AND expires > :now"
@@ -154,12 +154,12 @@ class ValkeyStore:
                 max_connections=_CONNECTIONS,
                 socket_timeout=None,
                 socket_connect_timeout=_TIMEOUT,  # It also bounds `close`.
-                # Once more at once, for a connection that a restart or a proxy has left dead in the pool.
+                # One immediate retry, for a connection that a restart or a proxy has left dead in the pool.
                 retry=Retry(NoBackoff(), 1, (valkey.ConnectionError,)),
                 retry_on_error=list(_CONNECTION_LOST),
                 **tls,
             )
-            # It stays unconnected. Nothing earlier checks the URL's parameters.
+            # This checks the URL's parameters, without connecting.
             pool.make_connection()
         except (ValueError, TypeError, valkey.ValkeyError):
             raise MienError("bad_setting", "--store: the URL is malformed") from None

@@ -92,7 +92,7 @@ async def _admitted(worker: Worker, connection: WebSocketConnection) -> AsyncIte
     secret = None
     if worker.settings.token:
         secret = bearer_token(connection.headers) or await _receive_token(connection, worker.settings.client_timeout)
-    # The place comes first: others may have taken the last one by now, and the client needs its ticket to try again.
+    # The slot is taken first: others may have taken the last one by now, and the client needs its ticket to try again.
     worker.scheduler.check_capacity()
     with worker.streams.take():
         if secret is not None:

@@ -25,7 +25,7 @@ MEDIA_TYPE = "application/jsonl"
 TEXT_TYPE = "text/plain"  # for /docs, which takes JSON Lines for a binary file
 _ERROR = b'{"type":"error"'
 
-# A group of its own, because Ctrl+C is for the service, which gives its requests time to finish.
+# A process group of its own, because Ctrl+C is for the service, which gives its requests time to finish.
 if sys.platform == "win32":
     _PROCESS_OPTIONS: dict[str, Any] = {
         "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
@@ -35,7 +35,7 @@ else:  # Not a session: Linux can give each session an equal share of the CPU, w
 
 
 class VideoResponse(Response):
-    """It reads the upload too, so that one block holds the place and the process from start to end."""
+    """It reads the upload too, so that one block holds the video's slot and its process from start to end."""
 
     def __init__(self, request: Request, worker: Worker, options: Options) -> None:
         super().__init__()

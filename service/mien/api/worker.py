@@ -62,7 +62,7 @@ class Worker:
         self.videos = ConcurrencyLimit(settings.max_videos, "videos", metrics.VIDEOS)
 
     async def close(self) -> None:
-        """Uvicorn has just cancelled the last requests. A video's needs a moment to end its process and say so."""
+        """Uvicorn has just cancelled the last requests. A video needs a moment to end its process and reply."""
         deadline = time.monotonic() + _HOUSEKEEPING_SECONDS
         while self.videos.taken and time.monotonic() < deadline:
             await asyncio.sleep(0.01)

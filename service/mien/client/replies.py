@@ -50,7 +50,7 @@ def baseline(reply: Json) -> Baseline:
 
 
 def line(text: str) -> FrameResult:
-    """Of a video's results. The last may be an error."""
+    """Parses one line of a video's results. The last may be an error."""
     if (reply := document(text)).get("type") == "error":
         raise error(reply)
     return result(FrameResult, reply)

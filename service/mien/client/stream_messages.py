@@ -43,14 +43,14 @@ class StreamMessages:
             self._answer, self._since_pong, self._pings = self._since_pong, {}, self._pings - 1
 
     def result(self, number: int | None) -> FrameResult | None:
-        """Of that frame, or of the oldest. None if it has not come yet."""
+        """The result of that frame, or else the oldest. None if it has not come yet."""
         wanted = next(iter(self._frames), None) if number is None else number
         if wanted is None or wanted not in self._frames:
             return None
         return replies.result(FrameResult, _raise_if_error(self._frames.pop(wanted)))
 
     def answer(self) -> replies.Json | None:
-        """To the last command; those before it were given up on. None if it has not come yet."""
+        """The answer to the last command, or None if it has not come yet. Earlier commands were abandoned."""
         return None if self._pings else _raise_if_error(self._answer)
 
     def closing_error(self, closing: Exception) -> MienError:

@@ -1,4 +1,4 @@
-"""The client for plain code. asynchronous.py has the same methods."""
+"""The blocking client. asynchronous.py has the same methods."""
 
 import contextlib
 import os

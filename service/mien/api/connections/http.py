@@ -124,10 +124,11 @@ class HttpConnection(HttpToolsProtocol):
         if self._body_bytes_left:
             end = min(start + self._body_bytes_left, len(data))
             self._body_bytes_left -= end - start
-        elif (found := data.find(b"\n", start, start + 2)) >= 0:  # A chunked body ends with a blank line...
+        # A chunked body ends with a blank line, which may have begun before `start`.
+        elif (found := data.find(b"\n", start, start + 2)) >= 0:
             end = found + 1
         else:
-            end = found + 3 if (found := data.find(b"\n\r\n", start)) >= 0 else len(data)  # ...here or further on.
+            end = found + 3 if (found := data.find(b"\n\r\n", start)) >= 0 else len(data)
         self._head_bytes += end - start
         super().data_received(data[start:end])
         return end
