@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import mien
+from mien.core import model_files
 from mien.export import record
 from mien.frames.frame import Frame
 from mien.frames.video import read_video
@@ -48,6 +49,25 @@ def test_a_baseline_of_version_1_opens_under_any_models_and_is_taken_over_under_
     later.set_baseline(kept | {"model": session.baseline().model})
     assert later.update(*frames[0]).faces[0].baseline == "calibrated"
     assert later.baseline().levels.items() >= kept["levels"].items()
+
+
+def test_a_baseline_of_version_1_keeps_the_levels_that_the_same_network_still_measures(frames):
+    kept, session = json.loads((V1 / "baseline.json").read_bytes()), mien.Session()
+    session.set_baseline(kept)
+    assert {session.update(*frame).faces[0].baseline for frame in frames[:20]} == {"calibrated"}
+    levels = session.baseline().levels
+    assert [levels[name] for name in ("AU12", "AU25")] == [kept["levels"][name] for name in ("AU12", "AU25")]
+    assert levels["AU04"] not in (None, kept["levels"]["AU04"])
+
+
+def test_a_models_folder_without_the_eye_network_reads_eyes_with_the_shipped_one(frames, tmp_path):
+    folder = shutil.copytree(model_files.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("eyes.*"))
+    manifest = model_files.read_manifest(folder)
+    del manifest["files"][model_files.EYES]
+    (folder / model_files.MANIFEST).write_text(json.dumps(manifest))
+    (face,) = mien.analyze(frames[0][0], models=folder).faces
+    assert face.gaze
+    assert face == mien.analyze(frames[0][0]).faces[0]
 
 
 def test_a_record_of_version_1_marks_its_output_as_finished_and_gives_its_baseline(tmp_path):

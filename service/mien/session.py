@@ -27,7 +27,7 @@ from mien.core.arrays import Snapshot
 from mien.detection.detector import Detector
 from mien.detection.models import load_detector
 from mien.errors import MienError
-from mien.eyes.blinks import BlinkDetector
+from mien.eyes.estimator import EyeEstimator
 from mien.frames.frame import Frame, Image
 from mien.geometry.camera import camera_of
 from mien.geometry.crop import Box
@@ -96,7 +96,7 @@ class Tracked(NamedTuple):
 class _Person:
     """What the stages after tracking remember of one face."""
 
-    blinks: BlinkDetector = field(default_factory=BlinkDetector)
+    eyes: EyeEstimator = field(default_factory=EyeEstimator)
     actions: ActionEstimator = field(default_factory=ActionEstimator)
     affect: AffectEstimator = field(default_factory=AffectEstimator)
     locator: Locator = field(default_factory=Locator)
@@ -157,19 +157,22 @@ class Session:
     def _read_face(self, key: int, tracked: Tracked, events: list[Event]) -> Face:
         (fit, continuous), person, options, t = tracked.sightings[key], self._people[key], self.options, tracked.t
         levels = in_view(self._models.level_source.levels(fit), fit)
-        person.actions.calibrate(levels, fit.pose, t, events)
+        elapsed = tracked.elapsed if continuous else 0.0
+        person.actions.calibrate(levels, fit, t, events)
 
-        # Eyes: whether they are shut, and blinks.
-        lids = person.blinks.update(person.actions.closure(levels), t, continuous, events)
+        # Eyes: openness and gaze, then whether they are shut, and blinks (eyes/blinks.py).
+        closure = person.actions.closure(levels)
+        look = person.eyes.look(fit, closure, person.actions.baseline_eyes, None if self._still else elapsed)
+        lids = person.eyes.lids(look.eyes, closure, t, continuous, events)
 
         # Actions: grade each unit against the person's baseline.
         if self._still:
             actions = of_still(levels, fit.pose, options.mirrored)
         else:
-            actions = person.actions.update(levels, fit.pose, lids, tracked.elapsed if continuous else 0.0)
+            actions = person.actions.update(levels, fit.pose, lids, elapsed)
 
         # Affect: nods and shakes, then cues.
-        cues = person.affect.update(tracked.sightings[key], levels, actions, {}, t, events)
+        cues = person.affect.update(tracked.sightings[key], levels, actions, look.cues, t, events)
 
         # Results.
         camera = camera_of(tracked.width, tracked.height, options.fov)
@@ -179,9 +182,9 @@ class Session:
             box=reporting.box(fit.points),
             landmarks=reporting.landmarks(fit.points, options.landmarks),
             pose=reporting.head_pose(fit.pose),
-            position=person.locator.update(fit, camera, tracked.elapsed if continuous else 0.0),
-            eyes=None,
-            gaze=None,
+            position=person.locator.update(fit, camera, elapsed),
+            eyes=look.eyes,
+            gaze=look.gaze,
             visibility={region: reporting.rounded(seen, 2) for region, seen in fit.visibility.items()},
             baseline=person.actions.baseline_kind,
             aus=actions.units,
@@ -214,7 +217,7 @@ class Session:
             actions, self._next = self._next or ActionEstimator(), None
             actions.face, actions.mirrored = key, options.mirrored
             affect = AffectEstimator(key, options.strictness, self._still, TRACKERS[options.tracker].pose_noise)
-            self._people[key] = _Person(BlinkDetector(key), actions, affect)
+            self._people[key] = _Person(EyeEstimator(key, options.mirrored), actions, affect)
             if key in baselines:
                 self.set_baseline(baselines[key], key)
             events.append(FaceEvent("face_found", key))
@@ -236,7 +239,7 @@ class Session:
     def set_baseline(self, baseline: Baseline | Mapping[str, object], face: int | None = None) -> None:
         """With no face in the session, it is for the first to appear."""
         document = parse_baseline(baseline)
-        values = BaselineValues.of(document, self._models.level_source.checksum)
+        values = BaselineValues.of(document, self._models.level_source.comparable(document.model))
         self._actions_of(face).set_baseline(
             values, exact=document.kind == "calibrated", same_camera=document.same_camera
         )
@@ -244,7 +247,7 @@ class Session:
     def baseline_from(self, fits: Iterable[Fit], *, posed: bool) -> Baseline:
         """From some of one person's tracked frames: `posed` as neutral, or else a fair sample of all."""
         source = self._models.level_source
-        rows = np.array([row_of(in_view(source.levels(fit), fit), fit.pose) for fit in fits])
+        rows = np.array([row_of(in_view(source.levels(fit), fit), fit) for fit in fits])
         if not len(rows):
             raise MienError("no_baseline", "there is no frame with the face to take a baseline from")
         return baseline_of(rows, posed=posed).document(source.checksum, calibrated=posed, same_camera=True)

@@ -11,7 +11,7 @@ from mien.affect.rules import LIVINGSTON, NEUTRAL
 from mien.affect.states import Decision
 from mien.core import snapshots
 from support import ROOT
-from support.acting import FROWN, OPEN, PUCKER, RAISE, SMILE, Actor, present, swings
+from support.acting import FROWN, OPEN, OPEN_EYES, PUCKER, RAISE, SHUT_EYES, SMILE, Actor, present, swings
 
 NOD, SHAKE = {"pitch": swings(8)}, {"yaw": swings(8)}
 TILT, TURN = {"roll": 16}, {"yaw": 25}
@@ -28,6 +28,9 @@ CUE_DISPLAYS = {
     "brow_drop": FROWN,
     "teeth": TEETH,
     "tighten": PRESS,
+    "eyes_closed": SHUT_EYES,
+    "wink": {"left_lid": 1},
+    "looking_away": {"gaze_yaw": 25},
 }
 STATE_DISPLAYS = {
     "agreeing": [NOD, NOD | FROWN | PRESS, NOD | SMILE],
@@ -43,7 +46,7 @@ STATE_DISPLAYS = {
 
 @pytest.mark.parametrize("cue", NAMES)
 def test_every_cue_has_a_display_that_starts_and_ends_it_alone(cue):
-    actor = Actor().play(2).play(1, **CUE_DISPLAYS[cue])
+    actor = Actor(OPEN_EYES).play(2).play(1, **CUE_DISPLAYS[cue])
     assert list(actor.cues) == [cue]
     events = actor.play(1).sent("cue_start", "cue_end")
     assert [(event.type, event.cue) for event in events] == [("cue_start", cue), ("cue_end", cue)]

@@ -13,13 +13,16 @@ from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
 from mien.session import Tracked
 from mien.tracking.identities import Sighting
-from mien.tracking.tracker import Fit
+from mien.tracking.tracker import Eye, EyeReading, Fit
 
 SMILE = {"AU12": 2.5}
 PUCKER = {"AU18": 2.5}
 OPEN = {"AU25": 5, "AU26": 4, "AU27": 2.5}
 RAISE = {"AU01": 2.5, "AU02": 2.5}
 FROWN = {"AU04": 2.5}
+EYES = ("left_lid", "right_lid", "gaze_yaw", "gaze_pitch")
+OPEN_EYES = dict.fromkeys(EYES, 0)
+SHUT_EYES = {"left_lid": 1, "right_lid": 1, "AU43": 5}
 
 
 def present(aus):
@@ -32,12 +35,22 @@ def swings(size, hertz=2.0):
 
 
 def fit_of(values, hidden=()):
-    """`values` are levels by their units' names, and `yaw`, `pitch` and `roll`."""
-    assert values.keys() <= {*units.MEASURED, *Pose._fields}
+    """`values` are levels by their units' names, and `yaw`, `pitch` and `roll`.
+
+    With any of `EYES`, the eyes are read too: how far the lid on each side of the image is lowered, and the gaze.
+    """
+    assert values.keys() <= {*units.MEASURED, *Pose._fields, *EYES}
     pose = Pose(*(values.get(angle, 0) for angle in Pose._fields))
     visibility = {region: float(region not in hidden) for region in lm.REGIONS}
     levels = {name: values.get(name, 0.0) for name in units.MEASURED}
-    return Fit(np.zeros(lm.COUNT, complex), Crop(0j, 1), pose, 1.0, visibility, levels)
+    return Fit(np.zeros(lm.COUNT, complex), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values))
+
+
+def eyes_of(values):
+    if not values.keys() & EYES:
+        return None
+    left, right, yaw, pitch = (values.get(name, 0) for name in EYES)
+    return EyeReading(*(Eye(1 - lid, float(lid > 0.9), True) for lid in (left, right)), complex(yaw, pitch))
 
 
 @dataclass

@@ -18,7 +18,9 @@ class Baseline(BaseModel):
     format_version: Literal[1]
     model: _Name = Field(description="Names the models that measured `levels`. Other models learn them again.")
     kind: Literal["learnt", "calibrated"]
-    levels: dict[_Name, _Level | None] = Field(max_length=100, description="Each unit at rest; null if it was hidden.")
+    levels: dict[_Name, _Level | None] = Field(
+        max_length=100, description="Each unit, and the eyes, at rest; null if hidden."
+    )
     pose: tuple[_Angle, _Angle, _Angle] = Field(description="The yaw, pitch and roll at which the face was seen.")
     same_camera: bool = Field(default=False, description="Take `pose` as the usual pose, and do not learn that again.")
 

@@ -1,7 +1,7 @@
 """Takes a baseline from a set of frames: a second of a neutral face, or a sample of a whole track."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -13,21 +13,25 @@ from mien.actions.baselines import Baseline
 from mien.actions.parameters import ACTIONS
 from mien.actions.units import Levels
 from mien.core.arrays import Floats
+from mien.eyes import baseline
 from mien.geometry.pose import Pose
 from mien.results import CalibrationFault
+from mien.tracking.tracker import Fit
 
-_COLUMNS = (*units.MEASURED, *Pose._fields)
+_COLUMNS = (*units.MEASURED, *baseline.NAMES, *Pose._fields)
 
 
 class BaselineValues(NamedTuple):
-    levels: dict[str, float | None]  # None where the region was hidden
+    levels: dict[str, float | None]  # the units' and the eyes'; None where the region was hidden
     pose: Pose
 
     @classmethod
-    def of(cls, document: Baseline, model: str) -> Self:
-        """Levels that another `model` measured do not compare, and are left out."""
-        levels = document.levels if document.model == model else {}
-        return cls({name: levels.get(name) for name in units.MEASURED}, Pose(*document.pose))
+    def of(cls, document: Baseline, comparable: Container[str]) -> Self:
+        """Only the `comparable` levels: those that the same model measures now."""
+        names = (*units.MEASURED, *baseline.NAMES)
+        return cls(
+            {name: document.levels.get(name) if name in comparable else None for name in names}, Pose(*document.pose)
+        )
 
     def document(self, model: str, *, calibrated: bool, same_camera: bool) -> Baseline:
         return Baseline(
@@ -40,8 +44,10 @@ class BaselineValues(NamedTuple):
         )
 
 
-def row_of(levels: Levels, pose: Pose) -> list[float]:
-    return [*[levels[name] for name in units.MEASURED], *pose]
+def row_of(levels: Levels, fit: Fit) -> list[float]:
+    """`levels` are those in view."""
+    eyes = baseline.values_of(None if math.isnan(levels[units.CLOSURE]) else fit.eyes)
+    return [*[levels[name] for name in units.MEASURED], *eyes, *fit.pose]
 
 
 def _percentiles(rows: Floats, *percents: float) -> list[dict[str, float]]:
@@ -56,6 +62,7 @@ def baseline_of(rows: Floats, *, posed: bool) -> BaselineValues:
     low, middle = _percentiles(rows, ACTIONS.track_percentile, 50)
     levels = middle if posed else {name: min(max(low[name], LOWEST[name]), HIGHEST[name]) for name in units.MEASURED}
     known = {name: None if math.isnan(middle[name]) else levels[name] for name in units.MEASURED}
+    known |= {name: None if math.isnan(middle[name]) else middle[name] for name in baseline.NAMES}
     return BaselineValues(known, Pose(middle["yaw"], middle["pitch"], middle["roll"]))
 
 

@@ -11,11 +11,13 @@ from mien.actions.grading import Actions, Grading
 from mien.actions.noise import LevelNoise
 from mien.actions.parameters import ACTIONS
 from mien.actions.units import Levels
-from mien.eyes.blinks import Lids
+from mien.eyes.baseline import BaselineEyes
+from mien.eyes.estimator import Lids
 from mien.geometry.pose import Pose
 from mien.results import BaselineKind, CalibratedEvent, CalibrationFailedEvent, CalibrationFault, Event
 from mien.tracking.tracker import Fit
 
+_FULL = 5.0  # grades
 _ABSENT = 0.69  # a grade just below `ACTIONS.release`
 
 
@@ -46,6 +48,7 @@ class ActionEstimator:
     mirrored: bool = False
     baseline_levels: BaselineLevels = field(default_factory=BaselineLevels)
     baseline_pose: BaselinePose = field(default_factory=BaselinePose)
+    baseline_eyes: BaselineEyes = field(default_factory=BaselineEyes)
     view: complex = 0j  # yaw + i pitch, at which the baseline's levels were learnt
     direction: complex = 0j  # the same, in the last frame
     speed: float = 0.0  # degrees a second: the recent peak
@@ -63,20 +66,21 @@ class ActionEstimator:
     @property
     def baseline(self) -> BaselineValues:
         pose = Pose(self.view.real, self.view.imag, self.baseline_pose.roll.usual)
-        return BaselineValues(self.baseline_levels.learnt(), pose)
+        return BaselineValues(self.baseline_levels.learnt() | self.baseline_eyes.values(), pose)
 
     def set_baseline(self, baseline: BaselineValues, *, exact: bool, same_camera: bool) -> None:
         self.baseline_levels.set(baseline.levels, exact)
-        if any(level is not None for level in baseline.levels.values()):
+        self.baseline_eyes.set(baseline.levels, exact=exact, same_camera=same_camera)
+        if any(baseline.levels[name] is not None for name in units.MEASURED):
             self.view = complex(baseline.pose.yaw, baseline.pose.pitch)
         if same_camera:
             self.baseline_pose = BaselinePose.at(baseline.pose)
         self.baseline_pose.fixed = same_camera
 
-    def calibrate(self, levels: Levels, pose: Pose, t: float, events: list[Event]) -> None:
+    def calibrate(self, levels: Levels, fit: Fit, t: float, events: list[Event]) -> None:
         """Gives this frame to the calibration, if one is under way."""
         if self.calibration:
-            self._conclude(self.calibration.update(row_of(levels, pose), t), events)
+            self._conclude(self.calibration.update(row_of(levels, fit), t), events)
 
     def closure(self, levels: Levels) -> float:
         """How far the eyes are shut, in grades above this person's baseline."""
@@ -102,8 +106,8 @@ class ActionEstimator:
         }
         grades |= self._held_through_blinks(upper_grades, lids, elapsed)
         closure = lids.closure
-        grades[units.CLOSURE] = 0.0 if lids.blinking else closure if lids.shut else min(closure / 2, _ABSENT)
-        grades[units.BLINK] = closure if lids.blinking else closure * 0  # NaN stays NaN
+        grades[units.CLOSURE] = 0.0 if lids.blink else closure if lids.shut else min(closure / 2, _ABSENT)
+        grades[units.BLINK] = closure if math.isnan(closure) else _FULL * lids.blink
         grades |= self.baseline_pose.grades(pose, self.mirrored)
         return self.grading.update(grades, elapsed, upper)
 
@@ -113,7 +117,7 @@ class ActionEstimator:
         self.grading = Grading()
 
     def _held_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> dict[str, float]:
-        if not (lids.blinking or lids.settling) or not elapsed:
+        if not (lids.blink or lids.settling) or not elapsed:
             self.before_blink = grades
             return grades
         # The lids were already falling in the frame that is held, so it may turn nothing on.
@@ -153,7 +157,7 @@ class ActionEstimator:
         baseline = self.baseline_levels
         upper_slack = math.inf if baseline.is_acting(units.UPPER_FACE, levels) else upper_slack
         lower_slack = math.inf if baseline.is_acting(units.LOWER_FACE, levels) else lower_slack
-        waiting = {"brows": lids.blinking, "eyes": lids.shut, "mouth": False}
+        waiting = {"brows": lids.blink, "eyes": lids.shut or lids.blink, "mouth": False}
         for region, names in units.BY_REGION.items():
             if not waiting[region] and not all(map(math.isnan, map(levels.__getitem__, names))):
                 baseline.learn(region, levels, elapsed, lower_slack if region == "mouth" else upper_slack)

@@ -10,6 +10,7 @@ from mien.actions.units import Levels
 from mien.core import model_files
 from mien.core.arrays import Points
 from mien.core.model_files import Folder
+from mien.eyes import baseline
 from mien.geometry import head, schemes
 from mien.geometry.pose import Pose
 from mien.tracking.models import TRACKERS
@@ -23,7 +24,16 @@ _BEYOND_POINTS = dict.fromkeys(("AU09", "AU14", "AU17", "AU23", units.TEETH), ma
 class LevelSource:
     typical_face: TypicalFace
     splines: SplineClassifiers
-    checksum: str  # of the models behind it: levels from other models do not compare
+    # The checksum of each group of models behind it, with the names of the levels that this group measures.
+    parts: dict[str, frozenset[str]]
+
+    @property
+    def checksum(self) -> str:
+        return "+".join(self.parts)
+
+    def comparable(self, checksum: str) -> set[str]:
+        """The levels that a source with this checksum measures as we do."""
+        return {name for part in checksum.split("+") for name in self.parts.get(part, ())}
 
     def levels(self, fit: Fit) -> Levels:
         if fit.levels:
@@ -43,8 +53,14 @@ class LevelSource:
 
 def load_level_source(folder: Folder, tracker: str) -> LevelSource:
     checksum = model_files.checksum(folder, *TRACKERS[tracker].files, model_files.STUMPS)
+    if tracker == "neural":
+        eyes = model_files.checksum(model_files.holder_of(folder, model_files.EYES), model_files.EYES)
+        eyes += model_files.checksum(folder, model_files.ACTIONS)
+        parts = {checksum: frozenset(units.LOWER_FACE), eyes: frozenset([*units.UPPER_FACE, *baseline.NAMES])}
+    else:
+        parts = {f"{tracker}-{checksum}": frozenset(units.MEASURED)}
     return LevelSource(
         model_files.from_arrays(folder, model_files.NEUTRAL_FACE, lambda arrays: TypicalFace(**arrays)),
         model_files.from_arrays(folder, model_files.STUMPS, lambda arrays: SplineClassifiers(**arrays)),
-        checksum if tracker == "neural" else f"{tracker}-{checksum}",
+        parts,
     )

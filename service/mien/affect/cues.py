@@ -1,4 +1,4 @@
-"""Table VIII: the nine cues, from the gestures and the action units, and two more that the states need."""
+"""The cues: the nine of Table VIII, from the gestures and the action units, and those that Mien adds."""
 
 import math
 from dataclasses import dataclass
@@ -6,18 +6,20 @@ from typing import Literal, NamedTuple, get_args
 
 from mien.actions.grading import Actions
 from mien.affect.parameters import AFFECT
+from mien.eyes.parameters import EYES
 from mien.results import Side
 
 CueName = Literal[
     "nod", "shake", "tilt", "turn",
     "lip_pull", "lip_pucker", "mouth_open", "brow_raise", "brow_drop", "teeth", "tighten",
+    "eyes_closed", "wink", "looking_away",
 ]  # fmt: skip
 NAMES: tuple[CueName, ...] = get_args(CueName)
 
 
 class Cue(NamedTuple):
     name: CueName
-    units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none for a gesture or teeth
+    units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none if it has another source
     hold: float  # seconds, before the cue comes on
     side: Side | None = None
 
@@ -37,6 +39,10 @@ CUES = (
     Cue("brow_drop", (("AU04", 1),), 0.2),
     Cue("teeth", (), 0.3),
     Cue("tighten", (("AU07", 2), ("AU23", 1.5), ("AU24", 1.5)), 0.3),
+    Cue("eyes_closed", (("AU43", 1),), 0),  # The unit has outlasted a blink already.
+    Cue("wink", (), EYES.wink_seconds, "left"),
+    Cue("wink", (), EYES.wink_seconds, "right"),
+    Cue("looking_away", (), 0.3),
 )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.util
 import json
 from pathlib import Path
 from typing import Annotated
@@ -43,8 +44,15 @@ def evaluate(  # noqa: PLR0913 (one for each flag)
         raise MienError(
             "bad_option", f"no such set: {', '.join(sorted(unknown))}; choose from all, {', '.join(MEASUREMENTS)}"
         )
-    public = [name for name, measurement in MEASUREMENTS.items() if not measurement.licensed]
+    public = [
+        name for name, one in MEASUREMENTS.items() if not one.licensed and (mediapipe_python or not one.needs_teachers)
+    ]
     chosen = {name: MEASUREMENTS[name] for asked in what for name in (public if asked == "all" else [asked])}
+    for name, measurement in chosen.items():
+        if measurement.needs_teachers and not (mediapipe_python and importlib.util.find_spec("openvino")):
+            raise MienError(
+                "missing_input", f"{name} needs its teachers: give --mediapipe-python, and pip install openvino"
+            )
     if any(measurement.renders for measurement in chosen.values()):
         model_files.need_numba("a rendered set")
     # Before any is scored, so that a missing set is named now, not after minutes.

@@ -19,6 +19,7 @@ class Step(enum.StrEnum):
     CASCADE = "cascade"
     LANDMARKS = "landmarks"
     ACTIONS = "actions"
+    EYES = "eyes"
     PROPOSALS = "proposals"
     TREE = "tree"
     AAM = "aam"
@@ -26,12 +27,12 @@ class Step(enum.StrEnum):
     MESH_TABLE = "mesh-table"
 
 
-_NEED_TORCH = (Step.ALL, Step.LANDMARKS, Step.ACTIONS, Step.PROPOSALS)
+_NEED_TORCH = (Step.ALL, Step.LANDMARKS, Step.ACTIONS, Step.EYES, Step.PROPOSALS)
 _FACES = ("fairface", "pointing04")
 # The sets that each step cannot go without.
 _SETS = {
     **dict.fromkeys((Step.LABELS, Step.PARTICLES), _FACES),
-    **dict.fromkeys((Step.CASCADE, Step.ACTIONS, Step.TREE, Step.AAM), (*_FACES, "scenes")),
+    **dict.fromkeys((Step.CASCADE, Step.ACTIONS, Step.EYES, Step.TREE, Step.AAM), (*_FACES, "scenes")),
     **dict.fromkeys((Step.ALL, Step.LANDMARKS, Step.PROPOSALS), (*_FACES, "scenes", "people")),
 }
 
@@ -103,6 +104,7 @@ def train(  # noqa: PLR0913 (one for each flag)
         Step.CASCADE: steps.cascade,
         Step.LANDMARKS: steps.landmarks,
         Step.ACTIONS: steps.actions,
+        Step.EYES: steps.eyes,
         Step.PROPOSALS: steps.proposals,
         Step.TREE: functools.partial(tree.build, labelled=labelled, learner=Learner(adaboost, plain)),
         Step.AAM: aam.general,

@@ -17,6 +17,7 @@ MANIFEST = "manifest.json"
 CASCADE, PROPOSALS, LANDMARKS, NEUTRAL_FACE = "face-cascade.npz", "proposals.onnx", "landmarks.onnx", "neutral-face.npz"
 ACTIONS, STUMPS, TREE = "actions.onnx", "stumps.npz", "tree.npz"
 AAM, PARTICLES = "aam.npz", "particles.npz"
+EYES = "eyes.onnx"
 
 Folder = Path  # The stages name it so, and leave all reading of files to this module.
 Loaded = TypeVar("Loaded")
@@ -28,6 +29,11 @@ SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.pa
 
 def folder_of(given: Path | str | None) -> Path:
     return Path(given).resolve() if given else SHIPPED
+
+
+def holder_of(folder: Folder, name: str) -> Path:
+    """For a model that depends on no other. A folder that was made without it uses the shipped one."""
+    return folder if name in read_manifest(folder)["files"] else SHIPPED
 
 
 def checksum(folder: Path, *names: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mien import datasets
 from mien.actions import units
+from mien.core.arrays import Pixels
 from mien.datasets import action_codes
 from mien.evaluation.systems import Figures, System, area_under_curve, nearest
 from mien.geometry.crop import Crop
@@ -17,13 +18,17 @@ _LEAST_POSITIVES = 20  # for a unit to be reported
 _PIXELS, _BORDER, _BORDER_GREY = 288, 1.5, 128  # MediaPipe finds a tightly cropped face only with a border.
 
 
+def portrait_of(path: Path, row: Mapping[str, str]) -> Pixels:
+    """The labelled face, in the middle of a square."""
+    crop = Crop(complex(float(row["x"]), float(row["y"])), _BORDER * float(row["size"]))
+    return crop.cut(datasets.read(path, colour=True), _PIXELS, fill=_BORDER_GREY)
+
+
 def _scores(find: System, pictures: Iterable[tuple[Path, dict[str, str]]]) -> list[dict[str, float]]:
     """Empty for a face that is missed."""
     found = []
     for path, row in pictures:
-        crop = Crop(complex(float(row["x"]), float(row["y"])), _BORDER * float(row["size"]))
-        faces = find(crop.cut(datasets.read(path, colour=True), _PIXELS, fill=_BORDER_GREY))
-        face = nearest(faces, _PIXELS * (0.5 + 0.5j), _PIXELS / 4)
+        face = nearest(find(portrait_of(path, row)), _PIXELS * (0.5 + 0.5j), _PIXELS / 4)
         found.append(dict(face.intensities) if face else {})
     return found
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mien.datasets import held_out
-from mien.evaluation import expressions, finding, ibug, licensed_sets, motion, real_faces, systems
-from mien.evaluation.systems import OURS, Figures, System
+from mien.evaluation import blinks, expressions, eyes, finding, ibug, licensed_sets, motion, real_faces, systems, talk
+from mien.evaluation.systems import OURS, PEER, Figures, System
 from mien.session import Models
 
 
@@ -34,6 +34,7 @@ class Measurement(NamedTuple):
     measure: Callable[[Run], Figures]
     of_units: bool = False  # whether `--sources` applies
     renders: bool = False  # and so needs numba
+    needs_teachers: bool = False  # MediaPipe and OpenVINO. Without the first, `all` leaves it out.
     licensed: bool = False  # `all` leaves it out.
 
 
@@ -64,6 +65,14 @@ def _real_faces(run: Run) -> Figures:
     return real_faces.unit_areas(held_out.labelled(held_out.UNITS), run.folders, run.systems)
 
 
+def _blinks(run: Run) -> Figures:
+    return blinks.zju_blinks(run.folders["blinks"], run.models, run.mediapipe_python, run.peers)
+
+
+def _gaze(run: Run) -> Figures:
+    return eyes.teacher_gaze(run.folders["fairface-val"], run.models, run.peer[PEER], run.peers)
+
+
 MEASUREMENTS = {
     "300w": _on_stills("300w", ibug.landmark_error),
     "aflw2000": _on_stills("aflw2000", finding.aflw_pose),
@@ -75,6 +84,11 @@ MEASUREMENTS = {
     "scenes": _on_stills("scenes", finding.false_faces),
     "videos": _on_series("video", motion.video_tracking),
     "real-faces": Measurement(real_faces.SETS, _real_faces, of_units=True),
+    "real-eyes": Measurement(eyes.SETS, lambda run: eyes.real_eyes(run.folders, run.models)),
+    "blinks": Measurement(("blinks",), _blinks),
+    "gaze": Measurement(("fairface-val",), _gaze, needs_teachers=True),
+    "talk": _on_series("talk", talk.eyes_and_units),
+    "rendered-gaze": _on_renders("rendered_gaze", "held_out_heads"),
     "rendered-units": _on_renders("rendered_units", "held_out_heads", of_units=True),
     "rendered-gestures": _on_renders("rendered_affect", "gestures"),
     "rendered-states": _on_renders("rendered_affect", "states"),

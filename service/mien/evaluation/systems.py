@@ -83,7 +83,7 @@ def other_sources(models: Models) -> dict[str, Models]:
     """The same models with each source of action units that reads the points alone."""
     source = models.level_source
     return {
-        name: dataclasses.replace(models, level_source=kind(source.typical_face, source.splines, source.checksum))
+        name: dataclasses.replace(models, level_source=kind(source.typical_face, source.splines, source.parts))
         for name, kind in {"rules": _RulesAlone, "splines": _SplinesAlone}.items()
     }
 

@@ -10,6 +10,7 @@ from mien.geometry.pose import Pose
 from mien.results import Face, FrameResult
 
 _POINTS, _DIRECTION, _TEXT, _GROOVE = (140, 255, 80), (0, 190, 255), (255, 255, 255), (95, 95, 95)
+_GAZE = (255, 220, 60)
 _OPEN_LINES = [lm.JAW, lm.LEFT_BROW, lm.RIGHT_BROW, lm.NOSE[:4], lm.NOSE[4:]]
 _CLOSED_LINES = [lm.LEFT_EYE, lm.RIGHT_EYE, lm.OUTER_LIPS, lm.INNER_LIPS]
 _FONT, _TYPE_SIZE = cv2.FontFace("sans"), 0.72  # of a line's height
@@ -18,7 +19,7 @@ _SHIFT = 4  # OpenCV draws at fractions of a pixel if coordinates have this many
 
 
 def draw(picture: Pixels, result: FrameResult) -> Pixels:
-    """A copy of the BGR picture with each face's points, direction, state, cues and present action units."""
+    """A copy of the BGR picture with each face's points, direction, eyes, state, cues and present units."""
     canvas = picture.copy()
     for face in result.faces:
         _draw_geometry(canvas, face)
@@ -48,6 +49,10 @@ def _draw_geometry(canvas: Pixels, face: Face) -> None:
     forward = -Pose(face.pose.yaw, face.pose.pitch, face.pose.roll).rotation()[:2, 2]
     start, end = _fixed([origin, origin + 0.6 * height * forward])
     cv2.line(canvas, start, end, _DIRECTION, 2 * thickness, cv2.LINE_AA, _SHIFT)
+    if face.gaze and face.landmarks and len(face.landmarks) == lm.COUNT:
+        ahead = -0.5 * height * Pose(face.gaze.yaw, face.gaze.pitch, 0).rotation()[:2, 2]
+        rays = [_fixed([pupil, pupil + ahead]) for pupil in np.array([face.landmarks[point] for point in lm.PUPILS])]
+        cv2.polylines(canvas, list(np.array(rays, np.int32)), False, _GAZE, thickness, cv2.LINE_AA, _SHIFT)
 
 
 def _length(text: str, line: int) -> int:
@@ -67,6 +72,9 @@ def _shade(canvas: Pixels, left: float, top: float, width: int, height: int) -> 
 
 def _draw_caption(canvas: Pixels, face: Face, line: int) -> None:
     texts = [f"{face.id}: {face.state.label}" if face.state else str(face.id), *filter(None, [", ".join(face.cues)])]
+    if face.eyes:
+        sides = (("L", face.eyes.left), ("R", face.eyes.right))
+        texts.insert(1, " ".join(["eyes", *(f"{side} {value:.2f}" for side, value in sides if value is not None)]))
     x, y, _, _ = face.box
     width, height = max(_length(text, line) for text in texts) + line // 2, line * len(texts)
     left, top = _shade(canvas, x, y - height - line, width, height)

@@ -1,1 +1,1 @@
-"""What the eyes do: whether they are shut, and when they blink."""
+"""What the eyes do: how open they are, where they look, and when they blink or wink."""

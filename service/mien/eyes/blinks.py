@@ -1,62 +1,71 @@
-"""Tells a blink (AU45) from shut eyes (AU43) by its timing."""
+"""Finds blinks: the lids fall quickly, all or part of the way, and soon rise again."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mien.results import BlinkEvent, Event
+from mien.eyes.parameters import EYES
+
+_MOST_SAMPLES = 32  # `closing_seconds` at any camera's rate
 
 
-@dataclass(frozen=True, slots=True)
-class BlinkParameters:
-    shut: float = 1.5  # Closure, in grades above the baseline, from which the eyes are shut.
-    reopened: float = 1.0  # Shut eyes stay so down to this closure.
-    open: float = 0.5  # Below this closure they are fully open.
-    longest_seconds: float = 0.5  # Eyes that stay shut for longer are not blinking, as FACS has it.
-    slowest_closing: float = 0.15  # Seconds from open to shut. Slower lids are being lowered.
-    settling_seconds: float = 0.1  # After a blink, the upper face cannot be read for this long.
-
-
-BLINKS = BlinkParameters()
-
-
-class Lids(NamedTuple):
-    """The eyelids in one frame."""
-
-    closure: float  # grades above the baseline; NaN while the eyes are hidden
-    shut: bool
-    blinking: bool
-    settling: bool  # A blink has only just ended.
+class Blink(NamedTuple):
+    start: float
+    duration: float
 
 
 @dataclass(slots=True)
 class BlinkDetector:
-    face: int = 0
-    shut: bool = False
+    # The frames of the last `closing_seconds` outside a blink.
+    times: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_SAMPLES))
+    recent: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_SAMPLES))
+    noise: float = 0.0
     blinking: bool = False
-    open_at: float = -math.inf  # the last time at which the eyes were fully open
-    closing: float = math.inf  # seconds for which they have been neither that nor shut
-    shut_at: float = -math.inf
-    reopened_at: float = -math.inf
+    # Of the blink under way.
+    start: float = 0.0
+    fell_at: float = 0.0  # when it became deep enough to count
+    before: float = 1.0
+    lowest: float = 1.0
+    was_shut: bool = False
+    ended_at: float = -math.inf  # of the last one
 
-    def update(self, closure: float, t: float, continuous: bool, events: list[Event]) -> Lids:
-        """Adds an event for a blink that ends in this frame."""
-        if not continuous or math.isnan(closure):
-            self._forget()
-        was_shut, self.shut = self.shut, closure >= (BLINKS.reopened if self.shut else BLINKS.shut)
-        if self.shut and not was_shut:
-            self.shut_at, self.blinking = t, self.closing < BLINKS.slowest_closing
-        self.blinking &= t - self.shut_at < BLINKS.longest_seconds
-        if not self.shut:
-            if self.blinking:
-                events.append(BlinkEvent(self.face, self.shut_at, round(t - self.shut_at, 3)))
-                self.blinking, self.reopened_at, self.open_at = False, t, t
-            elif closure < BLINKS.open:
-                self.open_at = t
-            self.closing = t - self.open_at
-        return Lids(closure, self.shut, self.blinking, t - self.reopened_at < BLINKS.settling_seconds)
+    def update(self, openness: float, shut: bool, t: float) -> Blink | None:
+        """Gives a blink that ends in this frame."""
+        openness = min(openness, EYES.fully_open)
+        if not self.blinking:
+            self._wait(openness, t)
+            self.was_shut = shut
+            return None
+        self.lowest, self.was_shut = min(self.lowest, openness), self.was_shut or shut
+        recovered = not shut and openness - self.lowest >= EYES.blink_recovery * (self.before - self.lowest)
+        over = t - self.fell_at > (EYES.longest_blink if self.was_shut else EYES.longest_partial_blink)
+        if not (recovered or over):
+            return None
+        self.forget()
+        self._wait(openness, t)
+        if over:
+            return None
+        self.ended_at = t
+        return Blink(self.start, t - self.start)
 
-    def _forget(self) -> None:
-        self.shut = self.blinking = False
-        self.open_at = self.shut_at = self.reopened_at = -math.inf
-        self.closing = math.inf
+    def forget(self) -> None:
+        self.blinking = False
+        self.times.clear()
+        self.recent.clear()
+
+    def _wait(self, openness: float, t: float) -> None:
+        times, recent = self.times, self.recent
+        while len(times) > 1 and t - times[0] > EYES.closing_seconds:  # The last frame counts at any rate.
+            times.popleft()
+            recent.popleft()
+        if times:
+            change = min(abs(openness - recent[-1]), EYES.largest_noise)
+            self.noise += (change - self.noise) * min((t - times[-1]) / EYES.noise_seconds, 1)
+        times.append(t)
+        recent.append(openness)
+        before = max(recent)
+        if before - openness >= max(EYES.blink_depth * before, EYES.least_drop, EYES.drop_over_noise * self.noise):
+            last_open = max(index for index, then in enumerate(recent) if then >= (1 - EYES.blink_onset) * before)
+            self.blinking, self.start, self.fell_at = True, times[last_open + 1], t
+            self.before, self.lowest = before, openness

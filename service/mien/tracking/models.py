@@ -7,6 +7,7 @@ from mien.core import model_files
 from mien.core.model_files import Folder
 from mien.detection.models import load_tree
 from mien.tracking.neural.action_network import ActionNetwork
+from mien.tracking.neural.eye_network import LEVEL_NAMES, EyeNetwork
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.tracking.neural.tracker import NeuralTracker
 from mien.tracking.tracker import Tracker
@@ -22,10 +23,18 @@ def load_aam(folder: Folder) -> "Model":
     return model_files.from_arrays(folder, model_files.AAM, file.from_arrays)
 
 
+def _shares_of_actions(folder: Folder) -> dict[str, float]:
+    if model_files.read_manifest(folder)["files"][model_files.ACTIONS].get("licensed", "none") != "none":
+        return dict.fromkeys(LEVEL_NAMES, 1.0)  # It has learnt from people's FACS codes, which the eye network has not.
+    return {"AU06": 0.5, "AU09": 0.5}  # These reach beyond the eye's patch.
+
+
 def _neural(folder: Folder) -> NeuralTracker:
     return NeuralTracker(
         model_files.opened(folder, model_files.LANDMARKS, LandmarkNetwork),
         model_files.opened(folder, model_files.ACTIONS, ActionNetwork),
+        model_files.opened(model_files.holder_of(folder, model_files.EYES), model_files.EYES, EyeNetwork),
+        _shares_of_actions(folder),
     )
 
 

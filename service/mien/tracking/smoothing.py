@@ -10,7 +10,7 @@ from mien.core.arrays import Floats, Integers, Points
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.geometry.schemes import SCHEMES, Scheme
-from mien.tracking.tracker import Fit
+from mien.tracking.tracker import EyeReading, Fit
 
 _PARTS = [lm.JAW, lm.BROWS, lm.NOSE, [*lm.LEFT_EYE, lm.LEFT_PUPIL], [*lm.RIGHT_EYE, lm.RIGHT_PUPIL], lm.MOUTH]
 
@@ -28,6 +28,7 @@ class SmoothingParameters:
     sides_per_degree: float = math.radians(0.25)  # A turn counts as the movement of a head of this radius.
     level_seconds: float = 0.15  # The time constant of an action unit's level,
     level_noise: float = 0.9  # and the change of which it follows half.
+    gaze_noise: float = 3.0  # The gaze has that time constant too, and follows half of this many degrees.
     reappearing_seconds: float = 0.4  # A hidden region takes this long to become fully visible.
 
 
@@ -56,6 +57,7 @@ class Smoother:
     noise: float = SMOOTHING.least_noise
     pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
     levels: dict[str, float] = field(default_factory=dict)
+    gaze: complex = 0j
     visibility: dict[str, float] = field(default_factory=dict)
 
     def reset(self) -> None:
@@ -65,6 +67,7 @@ class Smoother:
         if not len(self.points):
             self.points = self.last_raw = fit.points.astype(complex)
             self.pose, self.levels, self.visibility = fit.pose, fit.levels, fit.visibility
+            self.gaze = fit.eyes.gaze if fit.eyes else 0j
             return fit
         kept = math.exp(-elapsed / SMOOTHING.still_seconds)
         self._follow_points(fit.points.astype(complex), fit.crop.size, kept)
@@ -73,7 +76,8 @@ class Smoother:
         # A region is hidden at once and comes back slowly, or a moving hand would let glimpses through.
         rise = elapsed / SMOOTHING.reappearing_seconds
         self.visibility = {name: min(seen, self.visibility[name] + rise) for name, seen in fit.visibility.items()}
-        return Fit(self.points, fit.crop, self.pose, fit.confidence, self.visibility, self.levels)
+        eyes = fit.eyes and self._follow_gaze(fit.eyes, elapsed)
+        return Fit(self.points, fit.crop, self.pose, fit.confidence, self.visibility, self.levels, eyes, fit.asymmetry)
 
     def _follow_points(self, raw: Points, size: float, kept: float) -> None:
         members, means, calm = _PARTS_OF[len(raw)]
@@ -98,6 +102,12 @@ class Smoother:
             name: level + (lag := last[name] - level) * kept / (1 + (lag / noise) ** 2)
             for name, level in levels.items()
         }
+
+    def _follow_gaze(self, eyes: EyeReading, elapsed: float) -> EyeReading:
+        """Openness is left alone: a blink can be over in three frames."""
+        lag, kept = self.gaze - eyes.gaze, math.exp(-elapsed / SMOOTHING.level_seconds)
+        self.gaze = eyes.gaze + lag * kept / (1 + (abs(lag) / SMOOTHING.gaze_noise) ** 2)
+        return EyeReading(eyes.left, eyes.right, self.gaze)
 
     def _learn_noise(self, steps: Points, size: float, most: float) -> None:
         jitter = abs(steps - steps.sum() / len(steps)).sum() / len(steps) / size

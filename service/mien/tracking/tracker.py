@@ -10,6 +10,25 @@ from mien.geometry.pose import Pose
 Memory = TypeVar("Memory")
 
 
+class Eye(NamedTuple):
+    openness: float  # 0 is shut, and 1 the typical face's opening
+    shut: float  # the chance of it. A lid that follows a look down is low, but not shut.
+    in_view: bool  # False behind the nose
+
+    @property
+    def is_open(self) -> bool:
+        """And in view."""
+        return self.in_view and self.shut < 0.5
+
+
+class EyeReading(NamedTuple):
+    """Left and right are the image's."""
+
+    left: Eye
+    right: Eye
+    gaze: complex  # yaw + i pitch, in degrees from looking into the camera
+
+
 class Fit(NamedTuple):
     points: Points  # all 70; or 26 or 23, NaN where missing, for `partial.fit_of`
     crop: Crop  # around the points
@@ -17,6 +36,9 @@ class Fit(NamedTuple):
     confidence: float
     visibility: dict[str, float]  # for each of `landmarks.REGIONS`
     levels: dict[str, float]  # of the action units and teeth, by name; empty from a tracker that has only points
+    eyes: EyeReading | None = None  # None from such a tracker too
+    # For the units that are read by side: how far the level on the image's right is above that of the whole face.
+    asymmetry: dict[str, float] | None = None
 
 
 class Tracker(Protocol[Memory]):

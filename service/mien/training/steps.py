@@ -64,6 +64,13 @@ def _actions_for(workspace: Workspace, landmarks: bytes) -> None:
     publish(workspace, model_files.STUMPS, as_npz(np.load(stumps)), licensed=licensed)
 
 
+def eyes(workspace: Workspace) -> None:
+    from mien.training.eyes import recipe
+
+    trained = recipe.train(workspace, model_files.read(current(workspace.models), model_files.LANDMARKS))
+    publish(workspace, model_files.EYES, trained.read_bytes())
+
+
 def proposals(workspace: Workspace) -> None:
     from mien.training.network.recipe import Recipe
 
@@ -72,6 +79,7 @@ def proposals(workspace: Workspace) -> None:
 
 def everything(workspace: Workspace) -> None:
     landmarks(workspace)
+    eyes(workspace)
     proposals(workspace)
     tree_recipe.build(workspace)
     aam_recipe.general(workspace)

@@ -13,6 +13,7 @@ from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose, in_plane
 
 FILE_NAME = "gaze-estimation-adas-0002.xml"
+MOST_DISAGREEMENT = 13  # degrees, beyond which a label is dropped
 _PIXELS, _EYE_WIDTHS = 60, 1.8
 _CORNERS = [[lm.LEFT_EYE_OUTER, lm.LEFT_EYE_INNER], [lm.RIGHT_EYE_INNER, lm.RIGHT_EYE_OUTER]]
 

@@ -1,13 +1,16 @@
-"""The default tracker: crop the face where it is expected, and run one small network."""
+"""The default tracker: crop the face where it is expected, run a small network on it, and another on its eyes."""
 
 import cmath
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
+from mien.geometry.eye_patches import EyePatches
 from mien.geometry.pose import Pose
 from mien.tracking.motion import Motion
 from mien.tracking.neural.action_network import ActionNetwork
+from mien.tracking.neural.eye_network import EyeNetwork
 from mien.tracking.neural.network import INPUT_PIXELS, LandmarkNetwork
 from mien.tracking.tracker import Fit
 
@@ -32,6 +35,8 @@ NEURAL = NeuralParameters()
 class NeuralTracker:
     network: LandmarkNetwork
     actions: ActionNetwork
+    eyes: EyeNetwork
+    shared: Mapping[str, float]  # For a unit that both networks read, the share of `actions`. By default, none.
 
     def max_reduction(self, crop: Crop) -> float:
         return crop.size / INPUT_PIXELS
@@ -47,9 +52,8 @@ class NeuralTracker:
         last, expected = memory.crop, memory.expected(elapsed)
         fit = self._settle(frame, expected, NEURAL.stay_confidence, least_looks=1)
         if fit is None and abs(expected.centre - last.centre) > NEURAL.settled_shift * last.size:
-            fit = self._settle(
-                frame, last, NEURAL.stay_confidence, least_looks=1
-            )  # It may have stopped or turned back.
+            # It may have stopped or turned back.
+            fit = self._settle(frame, last, NEURAL.stay_confidence, least_looks=1)
         return (fit, memory.after(fit.crop, elapsed)) if fit else None
 
     def _settle(self, frame: Frame, crop: Crop, least_confidence: float, least_looks: int) -> Fit | None:
@@ -67,4 +71,9 @@ class NeuralTracker:
         if confidence < least_confidence:
             return None
         actions = self.actions.read(reading)
-        return Fit(reading.points, crop, Pose.of(reading.rotation), confidence, actions.visibility, actions.levels)
+        patches = EyePatches.around(reading.points, reading.rotation)
+        upper = self.eyes.read(frame.pixels, patches, reading.points, frame.reduction)
+        pose, levels = Pose.of(reading.rotation), actions.levels | upper.levels
+        for name, share in self.shared.items():
+            levels[name] += share * (actions.levels[name] - levels[name])
+        return Fit(upper.points, crop, pose, confidence, actions.visibility, levels, upper.eyes, upper.asymmetry)

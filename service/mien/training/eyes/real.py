@@ -10,6 +10,7 @@ from mien import datasets
 from mien.actions import units
 from mien.core.arrays import Floats, Pixels
 from mien.datasets import action_codes
+from mien.datasets.teachers.gaze import MOST_DISAGREEMENT
 from mien.geometry import landmarks as lm
 from mien.geometry.eye_patches import SIDE, EyePatches
 from mien.training.eyes.tiles import TAUGHT_SHAPES, UNITS, EyeLabels, lid_gaps, tiles_of
@@ -17,7 +18,6 @@ from mien.training.patches.pairs import Tile
 from mien.training.storage import Arrays
 
 _SHUT_GAP, _USUAL_GAP = 0.022, 0.09  # eye distances, as MediaPipe gives them: it never quite shuts an eye
-_MOST_GAZE_DISAGREEMENT = 13  # degrees
 _MOST_MISS, _MOST_STRAYING = 0.03, 0.06  # eye distances: between the teacher's two views, and from our own points
 _UNKNOWN = complex(math.nan, math.nan)
 # For each way in which we label eyes: the least and the most openness, the chance of being shut, and the frequency.
@@ -50,7 +50,7 @@ def _labels(row: Mapping[str, Floats], names: Sequence[str], scale: float, grade
     if lids == "shut":  # The upper lid lies on the lower one.
         for upper, lower in ((lm.LEFT_UPPER_LID, lm.LEFT_LOWER_LID), (lm.RIGHT_UPPER_LID, lm.RIGHT_LOWER_LID)):
             points[upper] += 0.7 * (points[lower[::-1]] - points[upper])
-    gaze = complex(row["gaze"]) if row["gaze_disagreement"] < _MOST_GAZE_DISAGREEMENT and lids != "shut" else _UNKNOWN
+    gaze = complex(row["gaze"]) if row["gaze_disagreement"] < MOST_DISAGREEMENT and lids != "shut" else _UNKNOWN
     # MediaPipe's sides are the person's own.
     shapes = [
         [row["blendshapes"][names.index(name.format(side))] for name in TAUGHT_SHAPES] for side in ("Right", "Left")

@@ -37,22 +37,41 @@ _LEARNING_RATE = 4e-3
 _RENDERED_PEOPLE, _WARPED_FACES = 2600, 2400
 
 
+def _as_it_is(arrays: Arrays) -> Arrays:
+    return {**arrays, "brow_moves": np.zeros(len(arrays["person"]), bool)}
+
+
+def _exact(arrays: Arrays) -> Arrays:
+    grades = torch.tensor(arrays["grades"])
+    grades[:, :3] = tiles.with_opposites(grades[:, :3])
+    return _as_it_is({**arrays, "grades": grades.numpy()})
+
+
+def _with_moving_brows(portraits: Arrays) -> Arrays:
+    """The eyes that are at rest, face the camera, and have all their points."""
+    plain = (portraits["grades"] == 0).all(axis=1) & (abs(portraits["facing"][:, 0]) < 0.45)
+    plain &= ~np.isnan(portraits["points"]).any(axis=(1, 2))
+    return {name: column[plain] for name, column in portraits.items()} | {"brow_moves": plain[plain]}
+
+
 class _Sources:
     def __init__(self, workspace: Workspace, network: LandmarkNetwork) -> None:
         self._workspace, self._network = workspace, network
 
     def all(self) -> list[Source]:
+        portraits = self._kept("real", self._portraits)
         found = [
-            Source(self._kept("real", self._portraits), pairs=44, presence=2, level=0.1, change=1),
-            Source(self._kept("sittings", self._sittings), pairs=3, presence=0, level=0.02, change=1),
+            Source(_as_it_is(portraits), pairs=38, presence=2.3, level=0.05, change=0.8),
+            Source(_with_moving_brows(portraits), pairs=11, presence=0, level=0, change=1.5),
+            Source(_as_it_is(self._kept("sittings", self._sittings)), pairs=3, presence=0, level=0, change=1.5),
         ]
         if not datasets.exists(self._workspace.data, "heads"):
             log.warning("%s has no heads: going on without warps and renders", self._workspace.data)
             return found
         return [
             *found,
-            Source(self._kept("warped", self._warped), pairs=9, presence=0.1, level=0.06, change=1.5),
-            Source(self._kept("rendered", self._rendered), pairs=16, presence=0.1, level=0.06, change=1.5),
+            Source(_exact(self._kept("warped", self._warped)), pairs=6, presence=0, level=0.02, change=1.5),
+            Source(_exact(self._kept("rendered", self._rendered)), pairs=16, presence=0, level=0.02, change=1.5),
         ]
 
     def _kept(self, name: str, make: Callable[[], Iterator[Tile]]) -> Arrays:

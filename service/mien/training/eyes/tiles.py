@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from mien.core.arrays import Floats, Pixels, Points
@@ -12,19 +13,21 @@ from mien.geometry import eye_patches
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.eye_patches import EyePatches
+from mien.tracking.neural.eye_network import LEVEL_NAMES
 from mien.training.patches.pairs import Tile
 
 PIXELS, CONTEXT = 76, 1.3  # a tile's side in pixels, and in sides of its patch
-UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
+UNITS = LEVEL_NAMES
 # MediaPipe's blendshapes, which are learnt only because every real face has them. {} is the side.
 TAUGHT_SHAPES = ("browDown{}", "browInnerUp", "browOuterUp{}", "eyeSquint{}", "eyeWide{}")
 # The brow's points are learnt for the same reason.
 POINTS = [[*eye, *brow] for eye, brow in zip(eye_patches.POINTS, (lm.LEFT_BROW, lm.RIGHT_BROW[::-1]), strict=True)]
 _STEEPEST_NEAR_EYE, _STEEPEST_FAR_EYE = math.sin(math.radians(70)), math.sin(math.radians(55))
+_OPPOSITION = 0.35
 _SHUT, _NOT_SHUT = 0.08, 0.22  # openness
 _UNKNOWN = complex(math.nan, math.nan)
 
-Openness = TypeVar("Openness", Floats, Tensor)
+Values = TypeVar("Values", Floats, Tensor)
 
 
 class EyeLabels(NamedTuple):
@@ -66,9 +69,19 @@ def tiles_of(grey: Pixels, patches: EyePatches, labels: EyeLabels, person: int) 
             }
 
 
-def chance_of_shut(openness: Openness) -> Openness:
+def chance_of_shut(openness: Values) -> Values:
     """For an eye whose openness is known exactly."""
     return ((_NOT_SHUT - openness) / (_NOT_SHUT - _SHUT)).clip(0, 1)
+
+
+def with_opposites(grades: Tensor) -> Tensor:
+    """Rows of AU1, AU2 and AU4, in which a raise counts a little against a frown, and a frown against a raise.
+
+    One patch cannot tell raised brows from high ones. If a raise left AU4 alone, so would a frown of high brows.
+    """
+    known = grades.nan_to_num()
+    opposites = torch.stack([known[:, 2], known[:, 2], known[:, :2].mean(1)], 1)
+    return torch.where(grades == 0, -_OPPOSITION * opposites, grades)
 
 
 def lid_gaps(points: Points, eye_distance: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Makes patches from tiles: moved a little, behind glasses, in another light, or with the lid pulled down."""
+"""Makes patches from tiles: moved a little, behind glasses, in another light, or with the lid or brow moved."""
 
 import math
 from typing import NamedTuple
@@ -17,6 +17,8 @@ _LINE = (torch.arange(_SIDE) + 0.5) / _SIDE - 0.5
 _X, _Y = _LINE[None, None, :], _LINE[None, :, None]
 _LATTICE = torch.cartesian_prod(_LINE, _LINE).flip(-1)[None]
 _OUTER, _UPPER, _INNER, _LOWER = 0, [1, 2], 3, [4, 5]  # among a tile's points
+_BROW = [7, 8, 9, 10, 11]
+_BROW_TRAVEL, _MIDLINE = 0.018, 0.43  # patch sides: for each grade, and from the centre
 _LASHES = 0.03  # patch sides above the lid's edge that move with it, unstretched
 
 
@@ -31,6 +33,7 @@ class Batch(NamedTuple):
     shapes: Tensor
     openness: Tensor
     shut: Tensor
+    brow_moves: Tensor  # whether to move the brow
 
 
 def _lid_drop(x: Tensor, y: Tensor, points: Tensor, closure: Tensor, random: BatchRandom) -> Tensor:
@@ -46,6 +49,25 @@ def _lid_drop(x: Tensor, y: Tensor, points: Tensor, closure: Tensor, random: Bat
     return fall * ((y - fold) / (edge + fall - _LASHES - fold)).clamp(0, 1) * (y < edge + fall + 0.005)
 
 
+def _brow_grades(random: BatchRandom) -> Tensor:
+    """Of AU1, AU2 and AU4: at rest, a frown, or a raise of either end or both."""
+    kind, grade = random.uniform(0, 1), random.uniform(0.5, 4.5)
+    return grade[:, None] * torch.stack([(kind > 0.72) & (kind < 0.94), kind > 0.78, (kind > 0.4) & (kind < 0.72)], 1)
+
+
+def _brow_shift(x: Tensor, y: Tensor, points: Tensor, grades: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor]:
+    """How far the skin at each place has moved across and down. It is fixed at the upper lid and at the midline."""
+    inner_raise, outer_raise, frown = (_BROW_TRAVEL * grades)[..., None, None].unbind(1)
+    outer, inner = points[:, _BROW[0], 0, None, None], points[:, _BROW[-1], 0, None, None]
+    along = ((x - outer) / (inner - outer).clamp(min=0.1)).clamp(0, 1)
+    brow, lid = (points[:, part, 1].mean(1)[:, None, None] for part in (_BROW, _UPPER))
+    free = ((lid - y) / (0.8 * (lid - brow)).clamp(min=0.06)).clamp(0, 1)
+    down = frown * torch.lerp(random.uniform(0, 0.7, 1, 1), random.uniform(0.6, 1.1, 1, 1), along)
+    down = down - 1.3 * (inner_raise * along + outer_raise * (1 - along))
+    across = frown * random.uniform(0.2, 1, 1, 1) * (0.3 + 0.7 * along) * ((_MIDLINE - x) / 0.12).clamp(0, 1)
+    return across * free, down * free
+
+
 def _closure(batch: Batch, random: BatchRandom) -> Tensor:
     """Only for some of the real eyes that are plainly open, and that face the camera."""
     known = ~batch.points[:, :6].isnan().flatten(1).any(1)
@@ -57,7 +79,12 @@ def _cut(batch: Batch, random: BatchRandom) -> Batch:
     side, shift = polar(random.normal(0.05).exp(), random.normal(0.035)), random.normal(0.018, 2)
     (a, b), (left, top) = side[..., None, None].unbind(1), shift[..., None, None].unbind(1)
     x, y = a * _X - b * _Y + left, b * _X + a * _Y + top
-    closure = _closure(batch, random)
+    moves, grades = batch.brow_moves, batch.grades.clone()
+    some = BatchRandom(int(moves.sum()), random.generator)
+    shown = _brow_grades(some)
+    across, down = _brow_shift(x[moves], y[moves], batch.points[moves], shown, some)
+    x[moves], y[moves], grades[moves, :3] = x[moves] - across, y[moves] - down, tiles.with_opposites(shown)
+    closure = _closure(batch, random) * ~moves
     closing, points = closure > 0, batch.points.clone()
     y[closing] -= _lid_drop(
         x[closing], y[closing], points[closing], closure[closing], BatchRandom(int(closing.sum()), random.generator)
@@ -68,7 +95,8 @@ def _cut(batch: Batch, random: BatchRandom) -> Batch:
 
     lowered = torch.lerp(points[:, _UPPER], points[:, _LOWER[::-1]], 0.9 * closure[:, None, None])
     points[:, _UPPER] = torch.where(closing[:, None, None], lowered, points[:, _UPPER])
-    openness, grades = batch.openness * (1 - closure), batch.grades.clone()
+    points[moves, _BROW[0] :] = math.nan
+    openness = batch.openness * (1 - closure)
     grades[closing, tiles.UNITS.index("AU05")] = math.nan
     back = inverse(side)
     turned = F.normalize(back, dim=-1)
@@ -78,9 +106,10 @@ def _cut(batch: Batch, random: BatchRandom) -> Batch:
         times(batch.gaze, turned).masked_fill(closing[:, None], math.nan),  # The lid is a cue to it.
         times(points - shift[:, None], back[:, None]),
         grades,
-        batch.shapes.masked_fill(closing[:, None], math.nan),
+        batch.shapes.masked_fill((closing | moves)[:, None], math.nan),
         openness,
         torch.where(closing, tiles.chance_of_shut(openness), batch.shut),
+        moves,
     )
 
 

@@ -1,0 +1,91 @@
+"""From one face's eye readings to their openness, gaze, blinks and cues, frame after frame."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mien.eyes.baseline import BaselineEyes
+from mien.eyes.blinks import BlinkDetector
+from mien.eyes.parameters import EYES
+from mien.results import BlinkEvent, Event, Eyes, Gaze, Side
+from mien.tracking.reporting import rounded
+from mien.tracking.tracker import EyeReading, Fit
+
+EyeCues = dict[tuple[str, Side | None], float]  # strengths, by name and side; 1 is the threshold
+_CLOSURES = EYES.full_closure - EYES.open_closure
+
+
+class Lids(NamedTuple):
+    """Both eyelids in one frame."""
+
+    closure: float  # AU43's level above the baseline; NaN while the eyes are hidden
+    shut: bool
+    blink: float  # how much of the opening a blink has taken; 0 outside one
+    settling: bool  # A blink has only just ended.
+
+
+class Look(NamedTuple):
+    eyes: Eyes | None
+    gaze: Gaze | None
+    cues: EyeCues
+
+
+def look_of(reading: EyeReading | None, usual: BaselineEyes, mirrored: bool) -> Look:
+    """What one frame alone shows. `reading` is None for eyes that are hidden, or that the tracker cannot read."""
+    if reading is None:
+        return Look(None, None, {})
+    on_left = rounded(reading.left.openness / usual.left, 2) if reading.left.in_view else None
+    on_right = rounded(reading.right.openness / usual.right, 2) if reading.right.in_view else None
+    # Seen directly, the person's left is the image's right.
+    left, right = (on_left, on_right) if mirrored else (on_right, on_left)
+    cues: EyeCues = {}
+    if left is not None and right is not None:
+        side: Side = "left" if left < right else "right"
+        less, more = sorted((left, right))
+        cues["wink", side] = min((more - less) / EYES.wink_gap, more / EYES.watching, 2 - less / EYES.winking)
+    if not (reading.left.is_open or reading.right.is_open):
+        return Look(Eyes(left, right), None, cues)
+    cues["looking_away", None] = abs(reading.gaze - usual.gaze.direction) / EYES.looking_away
+    return Look(Eyes(left, right), Gaze(rounded(reading.gaze.real, 1), rounded(reading.gaze.imag, 1)), cues)
+
+
+@dataclass(slots=True)
+class EyeEstimator:
+    face: int = 0
+    mirrored: bool = False
+    blinks: BlinkDetector = field(default_factory=BlinkDetector)
+    shut: bool = False
+    winked: float = 0.0  # seconds
+    away: float = 0.0  # the strength of `looking_away` when the gaze was last seen
+
+    def look(self, fit: Fit, closure: float, usual: BaselineEyes, elapsed: float | None) -> Look:
+        """`closure` is NaN while the eyes are hidden. `elapsed` is None in a still, which has no usual opening."""
+        reading, pose = None if math.isnan(closure) else fit.eyes, fit.pose
+        if reading and elapsed is not None and not self.blinks.blinking:
+            usual.learn(reading, elapsed)
+        look = look_of(reading, usual, self.mirrored)
+        if reading is None:  # A head that has turned this far takes its eyes along.
+            turned = fit.eyes is not None and math.hypot(pose.yaw, pose.pitch) > EYES.turned_away
+            self.away = turned * abs(complex(pose.yaw, pose.pitch) - usual.gaze.direction) / EYES.looking_away
+        elif look.gaze and not self.blinks.blinking:  # A blink neither starts nor ends a look.
+            self.away = look.cues["looking_away", None]
+        look.cues["looking_away", None] = self.away
+        winking = max(look.cues.get(("wink", "left"), 0), look.cues.get(("wink", "right"), 0)) >= 1
+        self.winked = self.winked + (elapsed or 0) if winking else 0.0
+        return look
+
+    def lids(self, eyes: Eyes | None, closure: float, t: float, continuous: bool, events: list[Event]) -> Lids:
+        """Adds an event for a blink that ends in this frame."""
+        self.shut = closure >= (EYES.reopened if self.shut else EYES.shut)
+        blinks = self.blinks
+        # Few people wink without narrowing the other eye.
+        if not continuous or math.isnan(closure) or self.winked > EYES.wink_seconds:
+            blinks.forget()
+        if math.isnan(closure):
+            return Lids(closure, False, 0.0, False)
+        # The eye that is more open, since a wink is no blink.
+        openness = max(eyes.left or 0, eyes.right or 0) if eyes else min((EYES.full_closure - closure) / _CLOSURES, 1)
+        if blink := blinks.update(openness, self.shut, t):
+            events.append(BlinkEvent(self.face, blink.start, round(blink.duration, 3)))
+        depth = 1 - openness / blinks.before if blinks.blinking else 0.0
+        return Lids(closure, self.shut, depth, t - blinks.ended_at < EYES.settling_seconds)

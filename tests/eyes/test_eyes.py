@@ -1,0 +1,101 @@
+"""Openness, blinks, winks and gaze, from scripted readings."""
+
+import math
+import random
+
+import pytest
+
+from mien.results import Eyes, Gaze
+from support.acting import OPEN_EYES, SHUT_EYES, Actor, present
+
+NARROW = OPEN_EYES | {"left_lid": 0.35, "right_lid": 0.35}
+
+
+def lids(lowered):
+    return {"left_lid": lowered, "right_lid": lowered}
+
+
+def started(actor):
+    return [(event.cue, event.side) for event in actor.sent("cue_start")]
+
+
+def test_one_is_this_persons_usual_opening():
+    actor = Actor(NARROW).play(2)
+    assert actor.seen.eyes == Eyes(1, 1)
+    assert actor.play(0.5, **lids(-0.2)).seen.eyes.left > 1.2
+
+
+@pytest.mark.parametrize("rate", [15, 30, 60])
+@pytest.mark.parametrize("depth", [0.35, 0.6, 0.85])
+def test_a_quick_partial_blink_is_one_event_even_in_narrow_eyes(rate, depth):
+    actor = Actor(NARROW, steps=(1 / rate,)).play(2).play(0.07, **lids(0.65 * depth)).play(1)
+    (blink,) = actor.sent("blink")
+    assert blink.start == pytest.approx(2, abs=1.01 / rate)
+    assert (actor.ever_present, started(actor)) == ({"AU45"}, [])
+
+
+def test_noisy_lids_do_not_blink_but_a_real_blink_shows_through():
+    noise = random.Random(0)
+    shaky = {name: lambda _: noise.gauss(0, 0.09) for name in lids(0)}
+    actor = Actor(OPEN_EYES).play(3, **shaky)
+    actor.events.clear()
+    assert not actor.play(30, **shaky).sent("blink")
+    assert len(actor.play(0.1, **SHUT_EYES).play(1, **shaky).sent("blink")) == 1
+
+
+def test_wide_eyes_that_relax_for_a_moment_do_not_blink():
+    assert not Actor(OPEN_EYES).play(5).play(1, **lids(-0.4)).play(0.1).play(1, **lids(-0.4)).sent("blink")
+
+
+def test_a_look_down_is_neither_a_blink_nor_shut_eyes_and_is_not_learnt():
+    actor = Actor(OPEN_EYES).play(3).play(20, gaze_pitch=-30, **lids(0.6))
+    assert (actor.cues, present(actor.aus), actor.seen.eyes) == (["looking_away"], set(), Eyes(0.4, 0.4))
+    assert not actor.play(1).sent("blink")
+
+
+@pytest.mark.parametrize(("mirrored", "side"), [(False, "right"), (True, "left")])
+def test_a_wink_has_the_persons_own_side_and_is_no_blink_though_the_other_eye_narrows(mirrored, side):
+    actor = Actor(OPEN_EYES, options={"mirrored": mirrored}).play(2).play(0.25, left_lid=1, right_lid=0.35)
+    assert getattr(actor.seen.eyes, side) == 0
+    assert (started(actor.play(1)), actor.sent("blink")) == ([("wink", side)], [])
+
+
+def test_one_lid_that_lags_in_a_blink_is_no_wink():
+    actor = Actor(OPEN_EYES).play(2).play(0.1, **SHUT_EYES).play(0.066, left_lid=0.9).play(1)
+    assert (started(actor), len(actor.sent("blink"))) == ([], 1)
+
+
+def test_gaze_is_null_while_the_eyes_are_shut_and_both_are_null_while_they_are_hidden():
+    actor = Actor(OPEN_EYES).play(2).play(0.1, gaze_yaw=5, gaze_pitch=-3)
+    assert actor.seen.gaze == Gaze(5, -3)
+    assert (actor.play(1, **SHUT_EYES).seen.gaze, actor.seen.eyes) == (None, Eyes(0, 0))
+    assert (actor.play(0.1, hidden=["eyes"]).seen.gaze, actor.seen.eyes) == (None, None)
+
+
+def test_looking_away_is_from_the_usual_gaze_and_lasts_through_a_blink():
+    actor = Actor(OPEN_EYES | {"gaze_yaw": 20}).play(10)
+    assert not actor.cues
+    actor.play(1, gaze_yaw=-25).play(0.2, gaze_yaw=-25, **SHUT_EYES).play(1, gaze_yaw=-25)
+    assert [event.type for event in actor.sent("cue_start", "cue_end")] == ["cue_start"]
+
+
+def test_a_stream_that_starts_in_a_look_down_recovers():
+    actor = Actor(OPEN_EYES).play(2, gaze_pitch=-30, **lids(0.6)).play(3)
+    assert (actor.cues, actor.seen.eyes) == ([], Eyes(1, 1))
+
+
+def test_a_head_that_turns_its_eyes_out_of_sight_is_looking_away():
+    assert "looking_away" in Actor(OPEN_EYES).play(2).play(1, yaw=70).cues
+
+
+def test_a_kept_baseline_brings_the_usual_opening():
+    first = Actor(NARROW)
+    first.session.calibrate()
+    second = Actor(NARROW)
+    second.session.set_baseline(first.play(2).session.baseline().model_dump(mode="json"))
+    assert math.isclose(second.play(5, **lids(0.325)).seen.eyes.left, 0.5, abs_tol=0.01)
+
+
+def test_a_tracker_that_cannot_read_eyes_gives_null():
+    face = Actor().play(1).seen
+    assert (face.eyes, face.gaze) == (None, None)
