@@ -7,10 +7,23 @@ from mien.core.version import VERSION
 from mien.errors import MienError
 
 __version__ = VERSION
-__all__ = ["Baseline", "Face", "FrameResult", "MienError", "Session", "analyze", "analyze_recording", "analyze_video"]
+__all__ = [
+    "Baseline",
+    "Face",
+    "FrameResult",
+    "LiveSource",
+    "MienError",
+    "Session",
+    "analyze",
+    "analyze_live",
+    "analyze_recording",
+    "analyze_video",
+]
 
 if TYPE_CHECKING:
     from mien.actions.baselines import Baseline
+    from mien.frames.live import LiveSource
+    from mien.recordings.live import analyze_live
     from mien.recordings.one_pass import analyze_video
     from mien.recordings.recording import analyze_recording
     from mien.results import Face, FrameResult
@@ -21,8 +34,10 @@ else:
         "Baseline": "mien.actions.baselines",
         "Face": "mien.results",
         "FrameResult": "mien.results",
+        "LiveSource": "mien.frames.live",
         "Session": "mien.session",
         "analyze": "mien.session",
+        "analyze_live": "mien.recordings.live",
         "analyze_video": "mien.recordings.one_pass",
         "analyze_recording": "mien.recordings.recording",
     }

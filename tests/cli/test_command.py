@@ -23,7 +23,7 @@ def test_help_lists_every_command_without_an_extra_or_a_home():
     bare = "sys.modules.update(numba=None, torch=None); import os; os.getuid = lambda: 987654"
     ended = mien("--help", before=bare, env={name: value for name, value in os.environ.items() if name != "HOME"})
     assert ended.returncode == 0, ended.stderr
-    assert all(name in ended.stdout for name in ("serve", "analyze", "train", "evaluate", "render"))
+    assert all(name in ended.stdout for name in ("serve", "analyze", "live", "train", "evaluate", "render"))
 
 
 def test_a_command_that_needs_numba_names_the_extra(tmp_path):

@@ -1,4 +1,4 @@
-"""Runs `mien analyze` in the test's own process. Test modules import these fixtures by name."""
+"""Runs `mien analyze` or `mien live` in the test's own process. Test modules import these fixtures by name."""
 
 import json
 import sys
@@ -12,11 +12,20 @@ from support.media import encoded
 
 @pytest.fixture
 def analyze(monkeypatch, capsys, tmp_path):
+    return _runner("analyze", monkeypatch, capsys, tmp_path)
+
+
+@pytest.fixture
+def live(monkeypatch, capsys, tmp_path):
+    return _runner("live", monkeypatch, capsys, tmp_path)
+
+
+def _runner(command, monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder. Gives whether it succeeded, its rows and its messages."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["mien", "analyze", *map(str, arguments)])
+        monkeypatch.setattr(sys, "argv", ["mien", command, *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
         out, err = capsys.readouterr()

@@ -14,7 +14,7 @@ from mien.core.version import VERSION
 from mien.errors import MienError
 from mien.recordings.interruptions import handling
 
-_COMMANDS = ("serve", "analyze", "train", "evaluate", "render")
+_COMMANDS = ("serve", "analyze", "live", "train", "evaluate", "render")
 
 
 def _print_version(wanted: bool) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from mien.errors import MienError
 
@@ -18,6 +19,12 @@ def writing(name: object) -> Iterator[None]:
         raise
     except OSError as error:
         raise MienError("bad_output", f"cannot write {name}: {error.strerror or error}") from None
+
+
+def discard(file: IO[bytes]) -> None:
+    """Closes a file whose fault is known already. On a full disk, it cannot write what it has buffered."""
+    with contextlib.suppress(OSError):
+        file.close()
 
 
 def replace(path: Path, text: str) -> None:

@@ -155,7 +155,8 @@ class _Face:
         )
 
     def _block(self, title: str, note: str, rows: Iterable[str]) -> str:
-        return f'<div class="block"><h4>{title} <small>{note}</small></h4>{"".join(rows)}{_axis(self.plots)}</div>'
+        heading = f'<h4 data-face="{self.id}">{title} <small>{note}</small></h4>'
+        return f'<div class="block">{heading}{"".join(rows)}{_axis(self.plots)}</div>'
 
     def _timeline(self, colours: Mapping[str, str]) -> str:
         def strip(title: str, kind: str, label: str, figure: str) -> str:

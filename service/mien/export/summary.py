@@ -68,7 +68,7 @@ class _FaceTotals:
             self.states[face.state.label] += 1
 
     def cue_share(self, cue: str) -> float | None:
-        if cue not in cues.NAMES or (cue == "looking_away" and not self.has_gaze):
+        if (cue == "looking_away" and not self.has_gaze) or cue not in cues.NAMES:
             return None
         known = max((self.units[name].known for name in NEEDS.get(cue, ()) if name in self.units), default=self.frames)
         return _ratio(min(self.cues[cue], known), known)  # A cue outlasts its units by a moment.

@@ -1,1 +1,1 @@
-"""Encoded images and arrays in, grey pixels out."""
+"""Images, video files, cameras and streams in; grey pixels out."""

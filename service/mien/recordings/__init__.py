@@ -1,1 +1,1 @@
-"""Video files: in one pass or in two, one at a time or in batches."""
+"""Whole videos: files in one pass or in two, batches of them, and live sources."""

@@ -1,7 +1,6 @@
 """Analyses a recording in two passes: it is tracked to its end, and then read against baselines from all of it."""
 
 import collections
-import contextlib
 import itertools
 import math
 import pickle
@@ -16,6 +15,7 @@ from mien.actions.baseline_levels import LEARNING_SECONDS
 from mien.actions.baselines import Baseline, parse_baseline
 from mien.core.arrays import Pixels
 from mien.errors import MienError
+from mien.export.files import discard
 from mien.frames.frame import Image
 from mien.frames.video import TimedFrame, read_video
 from mien.options import FILE_DEFAULTS, Options, parse_options
@@ -141,8 +141,7 @@ class Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(OSError):  # On a full disk, it cannot write what it has buffered.
-            self._spool.close()
+        discard(self._spool)
 
     def track(self, frames: Iterable[TimedFrame]) -> MienError | None:
         """Gives the fault of a video that breaks off, whose frames until then are kept."""

@@ -15,6 +15,7 @@ from mien import session
 from mien.errors import MienError
 from mien.export.digest import Digest
 from mien.export.drawing import draw
+from mien.export.files import discard
 from mien.export.movie import Movie
 from mien.export.record import Fingerprint, Input, printable, size_and_time
 from mien.frames import suffixes
@@ -53,8 +54,7 @@ class Outcome:
     def discard(self, *kinds: Kind) -> None:
         for kind in kinds or list(self.files):
             if file := self.files.pop(kind, None):
-                with contextlib.suppress(OSError):  # On a full disk, it cannot write what it has buffered.
-                    file.close()
+                discard(file)
 
 
 @dataclass(frozen=True, slots=True)
