@@ -1,3 +1,4 @@
+import dataclasses
 import html
 import re
 from pathlib import Path
@@ -9,10 +10,11 @@ from mien.export.digest import Digest
 from mien.export.record import Input, Provenance
 from mien.recordings.batch.collector import Collector
 from mien.recordings.recording import Method
-from mien.results import FrameResult, GestureEvent
-from support import analysing
+from mien.results import Eyes, FrameResult, Gaze, GestureEvent
+from support import analysing, browsing
 from support.acting import SMILE, Actor
-from support.media import write_video
+from support.media import noise, write_video
+from support.serving import program
 
 analyze, still = analysing.analyze, analysing.still
 
@@ -73,3 +75,51 @@ def test_a_page_speaks_of_states_only_if_there_are_any(analyze, still):
     assert analyze(still, "--report", "with.html")[0] and analyze(still, "--report", "without.html", "--no-states")[0]
     for text in ("A state is", "States and gestures"):
         assert text in Path("with.html").read_text("utf-8") and text not in Path("without.html").read_text("utf-8")
+
+
+def test_a_file_without_a_face_has_unknown_counts_and_not_zeros(analyze):
+    write_video("wall.mp4", noise(3))
+    assert analyze("wall.mp4", "--report", "out.html")[0]
+    figures = tiles(Path("out.html").read_text("utf-8"))
+    assert [figures[name] for name in ("Tracked", "Faces", "Nods", "Blinks")] == ["0%", "0", "&ndash;", "&ndash;"]
+
+
+def crowd(files, faces):
+    """A page of files in which the faces stand in a row from left to right, with a gaze and eyes."""
+    method, seen = Method.of({}, None, False, None), Actor().play(2).seen
+    seen = dataclasses.replace(seen, gaze=Gaze(25, -5), eyes=Eyes(1.0, None))
+    row = [dataclasses.replace(seen, id=key, box=[50 * key, 200, 40, 40]) for key in range(faces)]
+    entries, digests = [Input(source=f"p{index}.mp4", status="done") for index in range(files)], []
+    for entry in entries:
+        digests.append(Digest(0, 2, 3))
+        collector = Collector(Path(entry.source), method.options, {}, {}, digests[-1])
+        for t in range(3):
+            collector.add(FrameResult(id=t, t=t, width=640, height=480, faces=row, events=[]))
+        collector.finish(entry, 0)
+    return report.page(entries, digests, Provenance.of(method.settings(), None))
+
+
+def test_gaze_and_eye_openness_are_plotted_where_they_are_known():
+    plotted = set(re.findall(r'aria-label="([\w ]+) over time"', crowd(1, 1)))
+    assert {"gaze yaw", "gaze pitch", "left eye"} <= plotted and "right eye" not in plotted
+
+
+def test_a_phone_and_a_printer_show_everything(tmp_path):
+    with browsing.chromium(program("chromium"), tmp_path / "no-camera.y4m") as browser:
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        page.set_content(crowd(4, 10))
+        edges = page.locator("td, dd").evaluate_all("(all) => all.map((one) => one.getBoundingClientRect().right)")
+        assert max(edges) <= 360
+        places = page.locator("#file-0 .picture.all span").evaluate_all("(all) => all.map((one) => one.offsetLeft)")
+        assert len(set(places)) == 10 and places == sorted(places)
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 700, "height": 1000})  # about A4
+        assert page.locator("h3:visible", has_text="Face 9").count() == 4
+        clipped = "(all) => all.filter((one) => one.parentNode.scrollHeight > one.parentNode.clientHeight).length"
+        assert page.locator("table").evaluate_all(clipped) == 0
+        # Each plot is in a block that has a time axis, fits on a page and is not split.
+        blocks = page.locator(".plot").evaluate_all("""(plots) => plots.map((plot) => {
+            const block = plot.closest(".block");
+            return [!!block.querySelector(".axis span"), block.offsetHeight < 900, getComputedStyle(block).breakInside];
+        })""")
+        assert set(map(tuple, blocks)) == {(True, True, "avoid")}

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -192,3 +195,18 @@ def test_a_sequence_has_an_overlay_and_resumes_like_a_video(analyze):
 @pytest.mark.parametrize(("rate", "cause"), [("0", "frames a second"), ("nan", "frames a second"), ("25", "numbers")])
 def test_a_sequence_needs_a_rate_and_numbered_images(analyze, still, rate, cause):
     assert cause in analyze(".", "--sequence", rate)[2]
+
+
+def test_the_slurm_and_kubernetes_examples_run_at_once_into_one_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    videos("videos/p1/talk.mp4", "videos/p2/talk.mp4")
+    job = (ROOT / "examples" / "study-job.yaml").read_text()
+    commands = (
+        ["sh", "-c", " ".join(re.search(r">-\n(.*\n.*)", job)[1].split())],
+        ["bash", ROOT / "examples" / "study.slurm", "videos", "results"],
+    )
+    places = {"JOB_COMPLETION_INDEX": "0", "SLURM_ARRAY_TASK_ID": "2", "SLURM_ARRAY_TASK_COUNT": "8"}
+    variables = os.environ | places | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shards = [subprocess.Popen(command, env=variables) for command in commands]
+    assert [shard.wait() for shard in shards] == [0, 0]
+    assert list(pd.read_csv("results/summary.csv").status) == ["done", "done"]

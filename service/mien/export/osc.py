@@ -1,4 +1,7 @@
-"""Sends results over OSC: the VMC protocol for avatars, and plain signals and events. docs/api/command.md lists them."""
+"""Sends results over OSC: the VMC protocol for avatars, and plain signals and events.
+
+docs/api/command.md#osc lists them.
+"""
 
 import dataclasses
 import itertools
