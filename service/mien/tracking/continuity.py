@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mien.core.arrays import Pixels, Points
+from mien.frames.frame import Frame
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
@@ -44,6 +45,12 @@ class ContinuityParameters:
     # The weight of shape. Two faces differ far less in shape than one moves between frames.
     shape_over_place: float = 10
 
+    # Cuts around one face, by the `scene.change` of its surroundings. The face's shape must change too.
+    local_cut: float = 0.04
+    local_cut_per_second: float = 0.6
+    most_local_cut: float = 0.22  # However long the face was away.
+    over_last_local_change: float = 2
+
     anchor_radius: float = 0.08  # A face is anchored where it has stayed within this many crop sides,
     anchor_seconds: float = 0.25  # for this long.
     anchor_left: float = 0.9  # It has left its anchor once it is this many crop sides away.
@@ -60,6 +67,9 @@ class LastSeen:
     points: Points = field(default_factory=lambda: np.zeros(0, complex))
     layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     earlier_layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    earlier_surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    lost_at_once: bool = False  # Its surroundings changed all at once in the frame in which it was lost.
 
     def could_move_to(self, fit: Fit, t: float) -> bool:
         shifted, elapsed = abs(fit.crop.centre - self.crop.centre) / self.crop.size, t - self.t
@@ -69,9 +79,9 @@ class LastSeen:
             and turned < CONTINUITY.turn_leap + CONTINUITY.turn_speed * elapsed
         )
 
-    def unlikeness(self, fit: Fit) -> float:
+    def unlikeness(self, fit: Fit, expected: Crop) -> float:
         """How badly `fit` continues this face, in crop sides."""
-        shifted = abs(fit.crop.centre - self.crop.centre) + abs(fit.crop.side - self.crop.side)
+        shifted = abs(fit.crop.centre - expected.centre) + abs(fit.crop.side - expected.side)
         return shifted / self.crop.size + CONTINUITY.shape_over_place * _shape_difference(self.points, fit)
 
     def is_cut_to(self, fit: Fit, t: float, layout: Pixels) -> bool:
@@ -91,6 +101,29 @@ class LastSeen:
         )
         sudden = change > min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
         return sudden and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+
+    def note_loss(self, frame: Frame, t: float) -> None:
+        """For the first frame without the face. A hand or a passer-by covers it bit by bit, and a cut does not."""
+        self.lost_at_once = self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)), t)
+
+    def is_local_cut_to(self, fit: Fit, t: float, frame: Frame, surroundings: Pixels) -> bool:
+        """`surroundings` are those of `fit`."""
+        if scene.is_steady(self.surroundings, surroundings):
+            return False
+        # They stay the same around a face if the camera moves, and in their place if only the head does.
+        return (
+            self._is_sudden(scene.change(self.surroundings, surroundings), t)
+            and self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)), t)
+            and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+        )
+
+    def _is_sudden(self, change: float, t: float) -> bool:
+        excess = change - min(
+            CONTINUITY.local_cut + CONTINUITY.local_cut_per_second * (t - self.t), CONTINUITY.most_local_cut
+        )
+        return excess > 0 and excess > CONTINUITY.over_last_local_change * scene.change(
+            self.earlier_surroundings, self.surroundings
+        )
 
     def is_cut_after_gap(self, fit: Fit, layout: Pixels) -> bool:
         change = scene.change(self.layout, layout)
@@ -138,10 +171,11 @@ def size_difference(first: Crop, second: Crop) -> float:
 
 
 def is_near(before: Crop, after: Crop) -> bool:
-    return (
-        abs(after.centre - before.centre) < CONTINUITY.same_place * before.size
-        and 1 / CONTINUITY.same_size < after.size / before.size < CONTINUITY.same_size
-    )
+    return abs(after.centre - before.centre) < CONTINUITY.same_place * before.size and is_of_like_size(before, after)
+
+
+def is_of_like_size(before: Crop, after: Crop) -> bool:
+    return 1 / CONTINUITY.same_size < after.size / before.size < CONTINUITY.same_size
 
 
 def _shape_difference(before: Points, fit: Fit) -> float:

@@ -13,6 +13,9 @@ from mien.geometry.crop import Crop
 from mien.tracking import scene
 from mien.tracking.continuity import Anchor, LastSeen, is_near, size_difference
 from mien.tracking.finder import Finder, Progress, SearchRequest
+from mien.tracking.liveness import LIVENESS, Liveness, patience
+from mien.tracking.passing import Course
+from mien.tracking.rivals import Rivals
 from mien.tracking.search_schedule import SearchSchedule
 from mien.tracking.smoothing import Smoother
 from mien.tracking.tracker import Fit, Memory
@@ -40,11 +43,25 @@ class Track(Generic[Memory]):
     anchor: Anchor = field(default_factory=Anchor)
     smoother: Smoother = field(default_factory=Smoother)
     excused: float = 0.0  # seconds since it was last seen that were a gap in the frames
+    course: Course = field(default_factory=Course)
+    liveness: Liveness = field(default_factory=Liveness)
+
+    def unlikeness(self, fit: Fit, t: float) -> float:
+        return self.last.unlikeness(fit, self.course.expected(self.last.crop, t - self.last.t))
 
 
 class Sighting(NamedTuple):
     fit: Fit
     continuous: bool  # whether the face got here by moving from where it was in the last frame
+
+
+class Setting(NamedTuple):
+    """What tells, across tracks, whether a face in sight is a person and in which room. It shows nobody."""
+
+    layout: Pixels
+    surroundings: Pixels
+    signs_of_life: int  # so far
+    present: bool  # as a person who has come to stay
 
 
 @dataclass(slots=True)
@@ -71,10 +88,20 @@ class _Now(NamedTuple):
         return [sighting.fit.crop for sighting in self.seen.values()]
 
 
+class _Face(NamedTuple, Generic[Memory]):
+    fit: Fit
+    memory: Memory
+    surroundings: Pixels
+
+    @classmethod
+    def of(cls, found: tuple[Fit, Memory], now: _Now) -> "_Face[Memory]":
+        return cls(*found, scene.surroundings(now.frame, found[0].crop))
+
+
 class Identities(Generic[Memory]):
     def __init__(self, finder: Finder[Memory], most: int, smoothing: bool) -> None:
         self._finder, self._tracker, self._most, self._smoothing = finder, finder.tracker, most, smoothing
-        self._stream = _Stream()
+        self._stream, self._rivals = _Stream(), Rivals(finder)
         self.tracks: dict[int, Track[Memory]] = {}
 
     def max_reduction(self, width: int, height: int) -> float:
@@ -92,11 +119,25 @@ class Identities(Generic[Memory]):
         self._follow(now)
         if len(now.seen) < self._most and self._search_is_due(now):
             for found in self._finder.search(frame, t, self._stream.search, self._search_request(now)):
-                self._admit(found, now)
+                self._admit(_Face.of(found, now), now)
         if len(now.seen) == len(self.tracks):
             self._stream.bystanders = self._stream.bystanders[:0]
+        else:
+            for track in self._missing(now).values():
+                if not track.last.lost_at_once:
+                    track.course.note_absence(track.last.crop, t - track.last.t, t - self._stream.t, now.crops())
+        self._replace_portrait(now)
         self._stream.t = t
         return dict(sorted(now.seen.items()))
+
+    def settings(self) -> dict[int, Setting]:
+        """Of the faces in the last frame, by id."""
+        t = self._stream.t
+        return {
+            key: Setting(track.last.layout, track.last.surroundings, track.liveness.signs, track.liveness.is_present(t))
+            for key, track in self.tracks.items()
+            if track.last.t == t
+        }
 
     def _end_absent_tracks(self, t: float) -> None:
         """A gap in the frames is no absence. Only one is excused, or a track in a time-lapse would never end."""
@@ -104,7 +145,7 @@ class Identities(Generic[Memory]):
         for key, track in list(self.tracks.items()):
             if interval > IDENTITIES.gap and not track.excused:
                 track.excused = interval
-            if t - track.last.t - track.excused > GRACE_SECONDS:
+            if t - track.last.t - track.excused - track.course.hidden > GRACE_SECONDS:
                 del self.tracks[key]
 
     def _missing(self, now: _Now) -> dict[int, Track[Memory]]:
@@ -122,9 +163,10 @@ class Identities(Generic[Memory]):
                 for scale in (frame.width / stream.width, frame.height / stream.height)
             ]
             track.last.crop = min(guesses, key=lambda guess: self._misfit(guess, now))
-            track.anchor = Anchor()
+            track.anchor, track.course = Anchor(), Course()
         if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=IDENTITIES.same_aspect):
             stream.reshaped_at = now.t
+        self._rivals.forget()
         stream.width, stream.height, stream.resized_at = frame.width, frame.height, now.t
 
     def _misfit(self, guess: Crop, now: _Now) -> float:
@@ -145,21 +187,26 @@ class Identities(Generic[Memory]):
             else:
                 found = self._start(track.last.crop, now)
             if found:
-                claims.append((key, track, found, unbroken))
+                claims.append((key, track, _Face.of(found, now), unbroken))
         if len(claims) > 1:
             # Of two tracks on one face, an unbroken one keeps it, and then the one that it continues best.
-            claims.sort(key=lambda claim: (not claim[3], claim[1].last.unlikeness(claim[2][0])))
-        for key, track, found, unbroken in claims:
-            fit = found[0]
+            claims.sort(key=lambda claim: (not claim[3], claim[1].unlikeness(claim[2].fit, now.t)))
+        for key, track, face, unbroken in claims:
+            fit = face.fit
             if key in now.seen or self._is_taken(fit, now):
                 continue
-            if key not in self.tracks or self._is_cut(track, fit, now):
+            if track.course.front:  # Others may be hidden there too.
+                self._admit(face, now)
+            elif key not in self.tracks or self._is_cut(track, face, now):
                 self.tracks.pop(key, None)
-                self._admit(found, now)
+                self._admit(face, now)
             else:
-                self._see(key, found, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
+                self._see(key, face, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
                 if track.anchor.is_left(track.last):
                     self._check_anchor(key, fit, now)
+        for track in self._missing(now).values():
+            if track.last.t == self._stream.t:
+                track.last.note_loss(now.frame, now.t)
 
     def _is_taken(self, fit: Fit, now: _Now) -> bool:
         return any(fit.crop.overlaps(other.fit.crop) for other in now.seen.values())
@@ -169,14 +216,21 @@ class Identities(Generic[Memory]):
         anchor = self.tracks[key].anchor
         found = self._start(anchor.seen.crop, now)
         if found and not self._is_taken(found[0], now) and anchor.is_still_there(found[0], followed):
-            self._see(key, found, now, continuous=False)
+            self._see(key, _Face.of(found, now), now, continuous=False)
 
-    def _is_cut(self, track: Track[Memory], fit: Fit, now: _Now) -> bool:
-        if track.last.t < self._stream.reshaped_at:
-            return track.last.is_cut_to_reshaped(fit)
-        if now.t - track.last.t > GRACE_SECONDS:
-            return track.last.is_cut_after_gap(fit, now.layout)
-        return track.last.is_cut_to(fit, now.t, now.layout)
+    def _is_cut(self, track: Track[Memory], face: _Face[Memory], now: _Now) -> bool:
+        last, fit = track.last, face.fit
+        if last.t < self._stream.reshaped_at:
+            return last.is_cut_to_reshaped(fit)
+        if (last.t == self._stream.t or last.lost_at_once) and last.is_local_cut_to(
+            fit, now.t, now.frame, face.surroundings
+        ):
+            return True
+        if track.course.front and any(sighting.continuous for sighting in now.seen.values()):
+            return False  # The people who pass have changed the scene. A cut would have ended their tracks too.
+        if now.t - last.t > GRACE_SECONDS:
+            return last.is_cut_after_gap(fit, now.layout)
+        return last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
         stream, everyone_in_view = self._stream, 0 < len(now.seen) == len(self.tracks)
@@ -196,12 +250,13 @@ class Identities(Generic[Memory]):
             now.crops(), math.inf if missing else self._most - len(now.seen), min(missing, default=math.inf)
         )
 
-    def _admit(self, found: tuple[Fit, Memory], now: _Now) -> None:
+    def _admit(self, face: _Face[Memory], now: _Now) -> None:
         """Gives a face that no track followed its old id, or a new one, or none if there is no room."""
-        fit, missing = found[0], self._missing(now)
-        for key, track in sorted(missing.items(), key=lambda item: abs(item[1].last.crop.centre - fit.crop.centre)):
-            if is_near(track.last.crop, fit.crop) and not self._is_cut(track, fit, now):
-                self._see(key, found, now, continuous=False)
+        fit, missing = face.fit, self._missing(now)
+        for key, track in sorted(missing.items(), key=lambda item: item[1].unlikeness(fit, now.t)):
+            away = now.t - track.last.t - track.excused
+            if track.course.could_return_at(fit.crop, track.last.crop, away) and not self._is_cut(track, face, now):
+                self._see(key, face, now, continuous=False)
                 return
         # A face in another scene means a cut, which ends every track. A covered lens shows no face, and ends none.
         for key, track in missing.items():
@@ -214,9 +269,27 @@ class Identities(Generic[Memory]):
                 self._note_bystander(fit.crop)
                 return
             del self.tracks[oldest]
+        self._begin(Track(face.memory), face, now)
+
+    def _begin(self, track: Track[Memory], face: _Face[Memory], now: _Now) -> None:
         key, self._stream.next_id = self._stream.next_id, self._stream.next_id + 1
-        self.tracks[key] = Track(found[1])
-        self._see(key, found, now, continuous=False)
+        self.tracks[key] = track
+        self._see(key, face, now, continuous=False)
+
+    def _replace_portrait(self, now: _Now) -> None:
+        """With no room left, a face that shows no life yields to a person who has come to stay."""
+        key = min(self.tracks, key=lambda key: self.tracks[key].liveness.trusted_until, default=0)
+        still = now.t - self.tracks[key].liveness.trusted_until if len(now.seen) == self._most else 0.0
+        if still < LIVENESS.patience - LIVENESS.stay_seconds:
+            self._rivals.forget()
+            return
+        held = now.seen[key].fit
+        for fit, rival in self._rivals.update(now.frame, now.layout, now.t, now.t - self._stream.t, now.crops()):
+            if rival.liveness.is_present(now.t) and still >= patience(held.crop.size, fit.crop.size, bool(held.levels)):
+                del self.tracks[key], now.seen[key]
+                self._begin(Track(rival.memory, liveness=rival.liveness), _Face.of((fit, rival.memory), now), now)
+                self._rivals.forget()
+                return
 
     def _is_bystander(self, crop: Crop, last: LastSeen, now: _Now) -> bool:
         if any(is_near(Crop(*known), crop) for known in self._stream.bystanders.tolist()):
@@ -228,24 +301,30 @@ class Identities(Generic[Memory]):
         others = [known for known in self._stream.bystanders.tolist() if not is_near(Crop(*known), crop)]
         self._stream.bystanders = np.array([*others, crop], complex)
 
-    def _see(self, key: int, found: tuple[Fit, Memory], now: _Now, continuous: bool) -> None:
+    def _see(self, key: int, face: _Face[Memory], now: _Now, continuous: bool) -> None:
         track = self.tracks[key]
-        (fit, track.memory), last, track.excused = found, track.last, 0.0
-        track.last = LastSeen(
-            now.t, fit.crop, fit.pose, fit.points, now.layout, last.layout if continuous else now.layout
-        )
-        if not continuous:
+        (fit, track.memory, around), last, track.excused = face, track.last, 0.0
+        elapsed = now.t - last.t
+        earlier_layout, earlier_around = (last.layout, last.surroundings) if continuous else (now.layout, around)
+        track.last = LastSeen(now.t, fit.crop, fit.pose, fit.points, now.layout, earlier_layout, around, earlier_around)
+        if continuous:
+            track.course.follow(last.crop, fit.crop, elapsed)
+        else:
             track.smoother.reset()
-        now.seen[key] = Sighting(track.smoother.update(fit, now.t - last.t) if self._smoothing else fit, continuous)
+            track.course = Course(track.course.velocity)
+            track.liveness.excuse(elapsed if last.points.size else 0.0)
+        track.liveness.update(fit, now.frame, now.layout, now.t, elapsed if continuous else 0.0)
+        now.seen[key] = Sighting(track.smoother.update(fit, elapsed) if self._smoothing else fit, continuous)
 
     def snapshot(self) -> Snapshot:
         packed = snapshots.pack(self._stream, "stream") | {"ids": np.array(list(self.tracks), np.int64)}
         for key, track in self.tracks.items():
             packed |= snapshots.pack(track, f"track{key}")
-        return packed
+        return packed | self._rivals.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
         self._stream = snapshots.unpack(_Stream(), "stream", snapshot)
+        self._rivals.restore(snapshot)
         blank = Track(self._tracker.blank())
         self.tracks = {
             key: snapshots.unpack(blank, f"track{key}", snapshot) for key in np.asarray(snapshot["ids"]).tolist()

@@ -1,4 +1,4 @@
-"""The coarse pattern of light in a frame: enough to notice a cut, and too little to show anyone."""
+"""The coarse pattern of light in a frame, and around a face: enough to notice a cut, and too little to show anyone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 
 from mien.core.arrays import Floats, Pixels
 from mien.frames.frame import Frame
-from mien.geometry.crop import Crop
+from mien.geometry.crop import Crop, resample
 
 _COLUMNS, _ROWS = 12, 9
+_CELLS_AROUND, _SIDES_AROUND = 6, 1.8  # The face itself is under three cells wide.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,15 @@ SCENE = SceneParameters()
 def layout(frame: Frame) -> Pixels:
     samples = cv2.resize(frame.pixels, (4 * _COLUMNS, 4 * _ROWS), interpolation=cv2.INTER_NEAREST)
     return np.asarray(cv2.resize(samples, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA))
+
+
+def surroundings(frame: Frame, face: Crop) -> Pixels:
+    """The layout of an upright square around a face. A cut in one tile of a call leaves the frame's layout alone."""
+    samples = 4 * _CELLS_AROUND
+    step = _SIDES_AROUND * face.size / frame.reduction / samples
+    corner = (face.centre + 0.5 + 0.5j) / frame.reduction - (0.5 + step * (samples - 1) / 2) * (1 + 1j)
+    sampled = resample(frame.pixels, corner, step, (samples, samples))
+    return np.asarray(cv2.resize(sampled, (_CELLS_AROUND, _CELLS_AROUND), interpolation=cv2.INTER_AREA))
 
 
 def _changes(before: Pixels, after: Pixels) -> Floats:
