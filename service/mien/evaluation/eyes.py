@@ -58,7 +58,7 @@ def degrees_apart(gaze: Gaze, direction: complex) -> float:
     """`direction` is a unit vector's part in the picture."""
     angles = gaze_angles(direction)
     ours, theirs = (Pose(*pair, 0).rotation()[:, 2] for pair in ((gaze.yaw, gaze.pitch), (angles.real, angles.imag)))
-    return float(np.degrees(np.arccos(min(ours @ theirs, 1))))
+    return float(np.degrees(np.arccos(min(float(ours @ theirs), 1.0))))
 
 
 def _gaze_misses(root: Path, models: Models, peer: System, teacher: GazeTeacher) -> Iterator[float]:

@@ -6,7 +6,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mien.datasets import held_out
-from mien.evaluation import blinks, expressions, eyes, finding, ibug, licensed_sets, motion, real_faces, systems, talk
+from mien.evaluation import (
+    blinks,
+    disturbances,
+    expressions,
+    eyes,
+    finding,
+    ibug,
+    licensed_sets,
+    motion,
+    real_faces,
+    systems,
+    talk,
+)
 from mien.evaluation.systems import OURS, PEER, Figures, System
 from mien.session import Models
 
@@ -69,6 +81,10 @@ def _blinks(run: Run) -> Figures:
     return blinks.zju_blinks(run.folders["blinks"], run.models, run.mediapipe_python, run.peers)
 
 
+def _disturbances(run: Run) -> Figures:
+    return disturbances.false_units(run.folders["posed"], run.folders["blinks"], run.models)
+
+
 def _gaze(run: Run) -> Figures:
     return eyes.teacher_gaze(run.folders["fairface-val"], run.models, run.peer[PEER], run.peers)
 
@@ -87,6 +103,7 @@ MEASUREMENTS = {
     "real-eyes": Measurement(eyes.SETS, lambda run: eyes.real_eyes(run.folders, run.models)),
     "blinks": Measurement(("blinks",), _blinks),
     "gaze": Measurement(("fairface-val",), _gaze, needs_teachers=True),
+    "disturbances": Measurement(("posed", "blinks"), _disturbances),
     "talk": _on_series("talk", talk.eyes_and_units),
     "rendered-gaze": _on_renders("rendered_gaze", "held_out_heads"),
     "rendered-units": _on_renders("rendered_units", "held_out_heads", of_units=True),

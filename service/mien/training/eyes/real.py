@@ -40,7 +40,7 @@ def lids_of(codes: str | None) -> str:
     return "shut" if "43" in codes.split() else "nearly shut" if "43?" in codes.split() else "open"
 
 
-def _labels(row: Mapping[str, Floats], names: Sequence[str], scale: float, grades: Floats, lids: str) -> EyeLabels:
+def _labels(row: Arrays, names: Sequence[str], scale: float, grades: Floats, lids: str) -> EyeLabels:
     least, most, shut, frequency = _LIDS[lids]
     left, right = (
         min(max((gap - _SHUT_GAP) / (_USUAL_GAP - _SHUT_GAP), least), most) for gap in lid_gaps(row["points"], scale)

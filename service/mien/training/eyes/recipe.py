@@ -113,7 +113,7 @@ def _scale(model: EyeModel, portraits: Arrays) -> None:
     whole = np.flatnonzero(np.diff(portraits["person"][resting] // 2) == 0)
     sides = []
     for rows in (resting[whole], resting[whole + 1]):
-        pixels, facing = (torch.from_numpy(portraits[name][rows]).split(512) for name in ("pixels", "facing"))
+        pixels, facing = (torch.split(torch.from_numpy(portraits[name][rows]), 512) for name in ("pixels", "facing"))
         sides.append(
             torch.cat([model(views.plain(part), way).levels for part, way in zip(pixels, facing, strict=True)])
         )

@@ -64,7 +64,8 @@ class _Teachers:
         answer = self._mediapipe.ask(seen[:, ::-1].copy() if flip else seen)
         if not answer.meshes:
             return None
-        points, shapes = self._table @ answer.meshes[0], answer.blendshapes[0]
+        points: Points = self._table @ answer.meshes[0]
+        shapes = answer.blendshapes[0]
         self.names = list(shapes)
         points = lm.flipped(points, _VIEW_PIXELS) if flip else points
         weights = np.array([shapes[_other_side(name) if flip else name] for name in shapes])
