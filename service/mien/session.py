@@ -36,7 +36,7 @@ from mien.results import CalibrationFailedEvent, Event, Face, FaceEvent, FrameRe
 from mien.tracking import reporting
 from mien.tracking.clock import Clock
 from mien.tracking.finder import Finder
-from mien.tracking.identities import Identities, Sighting
+from mien.tracking.identities import Identities, Setting, Sighting
 from mien.tracking.models import TRACKERS
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.tracking.neural.tracker import NeuralTracker
@@ -90,6 +90,7 @@ class Tracked(NamedTuple):
     height: int
     sightings: dict[int, Sighting]
     ids: tuple[int, ...]  # of every track, in sight or not
+    settings: Mapping[int, Setting] = {}  # of the sightings
 
 
 @dataclass(slots=True)
@@ -135,7 +136,8 @@ class Session:
         # Detection and tracking: follow known faces, end their ids at a cut (tracking/continuity.py), find new ones.
         sightings = self._identities.update(frame, t)
         elapsed = self.clock.advance(stamp, t)
-        return Tracked(number, t, elapsed, frame.width, frame.height, sightings, (*self._identities.tracks,))
+        ids, settings = (*self._identities.tracks,), self._identities.settings()
+        return Tracked(number, t, elapsed, frame.width, frame.height, sightings, ids, settings)
 
     def read(self, tracked: Tracked, baselines: Mapping[int, Baseline] | None = None) -> FrameResult:
         """The second half of `update`. `baselines` are for the faces that appear in this frame, by id."""
