@@ -2,12 +2,14 @@
 
 import cmath
 import functools
+import itertools
 import math
 
 import cv2
 import numpy as np
 import skimage.data
 
+from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 
 STEP = 1 / 30
@@ -59,3 +61,36 @@ def ids(results):
 
 def events(results, *types):
     return [event for result in results for event in result.events if not types or event.type in types]
+
+
+@functools.cache
+def filmed(path, count, start=0, stride=3):
+    """`count` grey frames of a video, cut to 4:3 and scaled to 320x240."""
+    frames = []
+    for frame in itertools.islice(read_video(path), start, start + count * stride, stride):
+        grey = frame.grey()
+        height, width = min(grey.shape[0], grey.shape[1] * 3 // 4), min(grey.shape[1], grey.shape[0] * 4 // 3)
+        top, left = (grey.shape[0] - height) // 2, (grey.shape[1] - width) // 2
+        frames.append(cv2.resize(grey[top : top + height, left : left + width], (320, 240), None, 0, 0, cv2.INTER_AREA))
+    return frames
+
+
+def speakers(data, count):
+    """Four people in four rooms."""
+    starts = {"conversation.mp4": 144, "webcam.mp4": 0, "speaker-04.mp4": 0, "face-then-none.mov": 0}
+    return [filmed(data / "video" / name, count, start) for name, start in starts.items()]
+
+
+def with_tile(picture, tile, left, top, scale=1.0):
+    tile, picture = cv2.resize(tile, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), picture.copy()
+    picture[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return picture
+
+
+def as_thumbnail(frame):
+    """The active speaker in the corner of a shared slide."""
+    return with_tile(np.full((360, 640), 255, np.uint8), frame, 448, 0, 0.6)
+
+
+def as_pillarbox(frame):
+    return with_tile(np.zeros((240, 428), np.uint8), frame[:, 92:228], 146, 0)

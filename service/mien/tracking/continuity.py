@@ -50,6 +50,7 @@ class ContinuityParameters:
     local_cut_per_second: float = 0.6
     most_local_cut: float = 0.22  # However long the face was away.
     over_last_local_change: float = 2
+    no_local_cut: float = 0.03  # Below this there is no cut, whatever the rest of the frame does: a new slide, say.
 
     anchor_radius: float = 0.08  # A face is anchored where it has stayed within this many crop sides,
     anchor_seconds: float = 0.25  # for this long.
@@ -116,6 +117,9 @@ class LastSeen:
             and self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)), t)
             and _shape_difference(self.points, fit) > CONTINUITY.other_shape
         )
+
+    def has_same(self, surroundings: Pixels) -> bool:
+        return scene.change(self.surroundings, surroundings) < CONTINUITY.no_local_cut
 
     def _is_sudden(self, change: float, t: float) -> bool:
         excess = change - min(

@@ -228,9 +228,9 @@ class Identities(Generic[Memory]):
             return True
         if track.course.front and any(sighting.continuous for sighting in now.seen.values()):
             return False  # The people who pass have changed the scene. A cut would have ended their tracks too.
-        if now.t - last.t > GRACE_SECONDS:
-            return last.is_cut_after_gap(fit, now.layout)
-        return last.is_cut_to(fit, now.t, now.layout)
+        after_gap = now.t - last.t > GRACE_SECONDS
+        in_frame = last.is_cut_after_gap(fit, now.layout) if after_gap else last.is_cut_to(fit, now.t, now.layout)
+        return in_frame and not last.has_same(face.surroundings)
 
     def _search_is_due(self, now: _Now) -> bool:
         stream, everyone_in_view = self._stream, 0 < len(now.seen) == len(self.tracks)
