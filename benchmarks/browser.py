@@ -140,7 +140,6 @@ def screenshot(output: Path = Path("docs/demo.png"), program: str = "chromium") 
             for (const reached of [(t) => t > 12, (t) => t < 9, (t) => t > 10.1]) {
                 while (!reached(video.currentTime)) await new Promise(requestAnimationFrame);
             }
-            video.pause();
         }""")
         picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
