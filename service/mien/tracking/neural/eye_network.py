@@ -41,9 +41,8 @@ class EyeNetwork:
         shown = [min(max((_HIDDEN - turn) / (_HIDDEN - _HIDING), 0), 1) for turn in (-facing.real, facing.real)]
         eyes = [Eye(max(openness[side], 0), 1 / (1 + math.exp(-shut[side])), shown[side] > 0) for side in (0, 1)]
 
-        refined, (left_points, right_points) = points.copy(), found.view(np.complex64)[..., 0]
-        moves = np.array([left.to_picture(left_points), right.to_picture(right_points)]) - points[_POINTS]
-        refined[_POINTS] += moves * np.array(shown)[:, None]
+        refined, placed = points.copy(), found.view(np.complex64)[..., 0] * left.side + [[left.centre], [right.centre]]
+        refined[_POINTS] = placed if shown == [1, 1] else placed + (points[_POINTS] - placed) * (1 - np.c_[shown])
 
         share = shown[1] / sum(shown)  # of the right side in the face's levels
         asymmetry = {name: (second - first) / 2 for name, first, second in zip(LEVEL_NAMES, *levels, strict=True)}
