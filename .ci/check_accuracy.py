@@ -12,6 +12,7 @@ from bars import Bar, judge
 
 from mien.actions import units
 from mien.evaluation.systems import OURS, PEER, Figures
+from mien.evaluation.talk import OPENFACE
 
 _FAIRFACE_GROUPS = (
     "Black",
@@ -49,6 +50,22 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "rendered-units", "mean F1", 0.8, 1
     for unit in sorted({*units.NAMES} - {*units.HEAD}):
         yield "rendered-units", f"{unit} F1", 0.6, 1
+    yield "blinks", "all: recall, %", 95, 100
+    yield "blinks", "all: F1", report["blinks"]["all: F1"][PEER] - 0.02, 1
+    yield "blinks", "blinks in conversation.mp4", 55, 62
+    yield "talk", "blinks a minute", 15, 45
+    yield "talk", "mean AUC", report["talk"]["mean AUC"][OPENFACE], 1
+    yield "gaze", "mean error, degrees", 0, 5
+    yield "rendered-gaze", "mean error, degrees", 0, 4
+    for start, least, most in (("winks on the right", 80, 100), ("shut eyes under", 93, 100), ("down:", 0, 25)):
+        yield "real-eyes", next(figure for figure in report["real-eyes"] if figure.startswith(start)), least, most
+    for figure, most in {
+        "AU4 in a glance": 10,
+        "AU4 at rest": 10,
+        "AU4 in changing light": 5,
+        "AU43 under glare": 25,
+    }.items():
+        yield "disturbances", f"{figure}, % of frames", 0, most
     yield "videos", "no-face.mp4: frames with a face, %", 0, 0
     for signer in "ab":
         yield "signers", f"signer {signer}: sentences with the right gesture, %", 70, 100

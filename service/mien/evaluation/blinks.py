@@ -88,3 +88,7 @@ def zju_blinks(root: Path, models: Models, mediapipe_python: Path | None, peers:
         | _figures("held-out people", held_out, systems)
         | _figures("15 fps", spans, halved)
     )
+
+
+def counted(video: Path, models: Models) -> Figures:
+    return {f"blinks in {video.name}": {OURS: len(_our_starts(datasets.required(video), models, 1))}}

@@ -78,7 +78,8 @@ def _real_faces(run: Run) -> Figures:
 
 
 def _blinks(run: Run) -> Figures:
-    return blinks.zju_blinks(run.folders["blinks"], run.models, run.mediapipe_python, run.peers)
+    labelled = blinks.zju_blinks(run.folders["blinks"], run.models, run.mediapipe_python, run.peers)
+    return labelled | blinks.counted(run.folders["video"] / "conversation.mp4", run.models)
 
 
 def _disturbances(run: Run) -> Figures:
@@ -101,7 +102,7 @@ MEASUREMENTS = {
     "videos": _on_series("video", motion.video_tracking),
     "real-faces": Measurement(real_faces.SETS, _real_faces, of_units=True),
     "real-eyes": Measurement(eyes.SETS, lambda run: eyes.real_eyes(run.folders, run.models)),
-    "blinks": Measurement(("blinks",), _blinks),
+    "blinks": Measurement(("blinks", "video"), _blinks),
     "gaze": Measurement(("fairface-val",), _gaze, needs_teachers=True),
     "disturbances": Measurement(("posed", "blinks"), _disturbances),
     "talk": _on_series("talk", talk.eyes_and_units),
