@@ -43,7 +43,8 @@ def fit_of(values, hidden=()):
     pose = Pose(*(values.get(angle, 0) for angle in Pose._fields))
     visibility = {region: float(region not in hidden) for region in lm.REGIONS}
     levels = {name: values.get(name, 0.0) for name in units.MEASURED}
-    return Fit(np.zeros(lm.COUNT, complex), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values))
+    carried = 0.0125 * complex(pose.yaw, -pose.pitch)  # crop sides, as a neck carries a face
+    return Fit(np.full(lm.COUNT, carried), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values))
 
 
 def eyes_of(values):
