@@ -140,6 +140,12 @@ def test_someone_in_the_background_before_the_participant_comes_is_left_out_and_
     assert "in.mp4: kept the main face and left out" in messages
 
 
+def test_the_tracks_that_are_joined_are_named(analyze, portrait):
+    write_video("in.mp4", [portrait] * 6 + [portrait * 0] * 54 + [portrait] * 11)
+    _, _, messages = analyze("in.mp4", "--same-person")
+    assert "in.mp4: joined 2 tracks as one person: 0.0-0.2 s, 2." in messages
+
+
 def test_memory_is_flat_at_ten_times_the_length(scripted, monkeypatch):
     monkeypatch.setattr("mien.recordings.recording._MOST_SAMPLES", 32)  # So that a short track fills it.
 

@@ -41,6 +41,9 @@ class Messages:
             self._failed[one.source] = one
         for note in outcome.notes:
             self.tell(f"{one.source}: {note}")
+        if len(joined := one.tracks_joined) > 1:
+            times = ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in joined[:5]) + ", ..." * (len(joined) > 5)
+            self.tell(f"{one.source}: joined {len(joined):,} tracks as one person: {times}")
         if one.tracks_left_out:
             others = f"{one.tracks_left_out:,} other track{'s' * (one.tracks_left_out > 1)}"
             self.tell(f"{one.source}: kept the main face and left out {others}")

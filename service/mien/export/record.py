@@ -90,6 +90,7 @@ class Input(_Document):
     seconds: float = 0.0
     rotation: int = 0  # degrees clockwise by which its frames were turned upright
     tracks_left_out: int = 0  # by --same-person
+    tracks_joined: list[tuple[float, float]] = []  # by --same-person: the first and last time of each
     baselines: dict[int, Baseline] = {}
     summary: list[Row] = []
 

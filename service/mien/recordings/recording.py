@@ -136,6 +136,7 @@ class Recording:
         self._fault: MienError | None = None
         self._main = MainFace() if method.same_person else None
         self.left_out = 0  # tracks, which were not the same person's
+        self.joined: list[tuple[float, float]] = []  # the first and last time of each track that was
 
     def __enter__(self) -> Self:
         return self
@@ -157,7 +158,7 @@ class Recording:
             self._fault = error
         self._track_run(run)
         if self._main:  # Whose frames to sample is known only now.
-            self.left_out = self._main.choose()
+            self.left_out, self.joined = self._main.choose(), self._main.spans()
             for batch in self._spooled():
                 self._learn(batch)
         self._finish_baselines(ongoing=())

@@ -127,6 +127,7 @@ class Job:
             outcome.discard("overlay")
         collector.finish(outcome.input, reader.origin)
         outcome.input.baselines, outcome.input.tracks_left_out = recording.baselines, recording.left_out
+        outcome.input.tracks_joined = recording.joined
         outcome.notes += recording.notes
         if self.source.path.suffix.lower() in suffixes.RAW_STREAMS and outcome.input.seconds:
             rate = outcome.input.frames / outcome.input.seconds
