@@ -38,6 +38,13 @@ def test_two_tiles_of_a_gallery_that_swap_get_new_ids_and_the_others_keep_theirs
     assert after[2:] == before[2:]
 
 
+def test_a_tile_that_is_blank_for_a_second_keeps_its_id_only_for_the_same_speaker(shots):
+    blank = [np.full_like(shots[0][0], 40)] * 10
+    frames = shots[3][:3] + blank + shots[3][3:] + blank + shots[1]
+    results = play(mien.Session(), map(as_thumbnail, frames), step=STEP)
+    assert ids([results[2], results[15], results[-1]]) == [[0], [0], [1]]
+
+
 def test_a_new_slide_is_no_cut_for_the_speaker_beside_it(shots):
     slides = [backdrop(name, 640, 360) for name in ("rocket", "coffee") for _ in range(SHOT // 2)]
     for shot in shots:

@@ -48,7 +48,9 @@ class ContinuityParameters:
     # Cuts around one face, by the `scene.change` of its surroundings. The face's shape must change too.
     local_cut: float = 0.04
     local_cut_per_second: float = 0.6
-    most_local_cut: float = 0.22  # However long the face was away.
+    most_local_cut: float = 0.13
+    long_seconds: float = 2.0  # After longer than this, people have shifted in their seats,
+    late_local_cut: float = 0.22  # and it takes this much.
     over_last_local_change: float = 2
     no_local_cut: float = 0.03  # Below this there is no cut, whatever the rest of the frame does: a new slide, say.
 
@@ -70,7 +72,6 @@ class LastSeen:
     earlier_layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     earlier_surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
-    lost_at_once: bool = False  # Its surroundings changed all at once in the frame in which it was lost.
 
     def could_move_to(self, fit: Fit, t: float) -> bool:
         shifted, elapsed = abs(fit.crop.centre - self.crop.centre) / self.crop.size, t - self.t
@@ -103,10 +104,6 @@ class LastSeen:
         sudden = change > min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
         return sudden and _shape_difference(self.points, fit) > CONTINUITY.other_shape
 
-    def note_loss(self, frame: Frame, t: float) -> None:
-        """For the first frame without the face. A hand or a passer-by covers it bit by bit, and a cut does not."""
-        self.lost_at_once = self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)), t)
-
     def is_local_cut_to(self, fit: Fit, t: float, frame: Frame, surroundings: Pixels) -> bool:
         """`surroundings` are those of `fit`."""
         if scene.is_steady(self.surroundings, surroundings):
@@ -122,12 +119,11 @@ class LastSeen:
         return scene.change(self.surroundings, surroundings) < CONTINUITY.no_local_cut
 
     def _is_sudden(self, change: float, t: float) -> bool:
-        excess = change - min(
-            CONTINUITY.local_cut + CONTINUITY.local_cut_per_second * (t - self.t), CONTINUITY.most_local_cut
-        )
-        return excess > 0 and excess > CONTINUITY.over_last_local_change * scene.change(
-            self.earlier_surroundings, self.surroundings
-        )
+        excess = change - _local_cut(t - self.t)
+        return excess > 0 and excess > CONTINUITY.over_last_local_change * self.last_local_change()
+
+    def last_local_change(self) -> float:
+        return scene.change(self.earlier_surroundings, self.surroundings)
 
     def is_cut_after_gap(self, fit: Fit, layout: Pixels) -> bool:
         change = scene.change(self.layout, layout)
@@ -140,6 +136,20 @@ class LastSeen:
         """For a frame of another aspect ratio, whose cells differ from the last one's even in the same scene."""
         resized = size_difference(self.crop, fit.crop) > CONTINUITY.reshaped_size
         return resized or _shape_difference(self.points, fit) > CONTINUITY.surely_other_shape
+
+
+@dataclass(slots=True)
+class Vacancy:
+    """The place of a face that is out of sight. A hand or a passer-by changes it bit by bit, and a cut all at once."""
+
+    surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    last_change: float = 0.0
+    interrupted: bool = False
+
+    def update(self, surroundings: Pixels, interval: float) -> None:
+        change = scene.change(self.surroundings, surroundings)
+        self.interrupted |= change > _local_cut(interval) + CONTINUITY.over_last_local_change * self.last_change
+        self.surroundings, self.last_change = surroundings, change
 
 
 @dataclass(slots=True)
@@ -168,6 +178,12 @@ class Anchor:
         """Whether the face at the anchor is more like the one that stayed there than the followed face is."""
         differences = [_shape_difference(self.seen.points, fit) for fit in (at_anchor, followed)]
         return differences[0] < differences[1] and is_near(self.seen.crop, at_anchor.crop)
+
+
+def _local_cut(elapsed: float) -> float:
+    if elapsed > CONTINUITY.long_seconds:
+        return CONTINUITY.late_local_cut
+    return min(CONTINUITY.local_cut + CONTINUITY.local_cut_per_second * elapsed, CONTINUITY.most_local_cut)
 
 
 def size_difference(first: Crop, second: Crop) -> float:

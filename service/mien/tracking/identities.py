@@ -11,7 +11,7 @@ from mien.core.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
-from mien.tracking.continuity import Anchor, LastSeen, is_near, size_difference
+from mien.tracking.continuity import Anchor, LastSeen, Vacancy, is_near, size_difference
 from mien.tracking.finder import Finder, Progress, SearchRequest
 from mien.tracking.liveness import LIVENESS, Liveness, patience
 from mien.tracking.passing import Course
@@ -45,6 +45,17 @@ class Track(Generic[Memory]):
     excused: float = 0.0  # seconds since it was last seen that were a gap in the frames
     course: Course = field(default_factory=Course)
     liveness: Liveness = field(default_factory=Liveness)
+    vacancy: Vacancy | None = None  # while it is out of sight
+
+    def watch_place(self, frame: Frame, interval: float) -> None:
+        """For each frame after the one in which it was last seen, until it is seen again."""
+        self.vacancy = self.vacancy or Vacancy(self.last.surroundings, self.last.last_local_change())
+        if not self.course.front:
+            self.vacancy.update(scene.surroundings(frame, self.last.crop), interval)
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(self.vacancy and self.vacancy.interrupted)
 
     def unlikeness(self, fit: Fit, t: float) -> float:
         return self.last.unlikeness(fit, self.course.expected(self.last.crop, t - self.last.t))
@@ -124,7 +135,7 @@ class Identities(Generic[Memory]):
             self._stream.bystanders = self._stream.bystanders[:0]
         else:
             for track in self._missing(now).values():
-                if not track.last.lost_at_once:
+                if not track.interrupted:
                     track.course.note_absence(track.last.crop, t - track.last.t, t - self._stream.t, now.crops())
         self._replace_portrait(now)
         self._stream.t = t
@@ -180,12 +191,13 @@ class Identities(Generic[Memory]):
         return found if found and self._finder.in_view(found[0], now.frame) else None
 
     def _follow(self, now: _Now) -> None:
-        claims = []
+        claims, interval = [], now.t - self._stream.t
         for key, track in self.tracks.items():
             if unbroken := track.last.t == self._stream.t >= max(self._stream.resized_at, now.t - GRACE_SECONDS):
                 found = self._if_in_view(self._tracker.update(track.memory, now.frame, now.t - track.last.t), now)
             else:
                 found = self._start(track.last.crop, now)
+                track.watch_place(now.frame, interval)
             if found:
                 claims.append((key, track, _Face.of(found, now), unbroken))
         if len(claims) > 1:
@@ -205,8 +217,8 @@ class Identities(Generic[Memory]):
                 if track.anchor.is_left(track.last):
                     self._check_anchor(key, fit, now)
         for track in self._missing(now).values():
-            if track.last.t == self._stream.t:
-                track.last.note_loss(now.frame, now.t)
+            if not track.vacancy:
+                track.watch_place(now.frame, interval)
 
     def _is_taken(self, fit: Fit, now: _Now) -> bool:
         return any(fit.crop.overlaps(other.fit.crop) for other in now.seen.values())
@@ -222,9 +234,7 @@ class Identities(Generic[Memory]):
         last, fit = track.last, face.fit
         if last.t < self._stream.reshaped_at:
             return last.is_cut_to_reshaped(fit)
-        if (last.t == self._stream.t or last.lost_at_once) and last.is_local_cut_to(
-            fit, now.t, now.frame, face.surroundings
-        ):
+        if (not track.vacancy or track.interrupted) and last.is_local_cut_to(fit, now.t, now.frame, face.surroundings):
             return True
         if track.course.front and any(sighting.continuous for sighting in now.seen.values()):
             return False  # The people who pass have changed the scene. A cut would have ended their tracks too.
@@ -303,7 +313,8 @@ class Identities(Generic[Memory]):
 
     def _see(self, key: int, face: _Face[Memory], now: _Now, continuous: bool) -> None:
         track = self.tracks[key]
-        (fit, track.memory, around), last, track.excused = face, track.last, 0.0
+        (fit, track.memory, around), last = face, track.last
+        track.excused, track.vacancy = 0.0, None
         elapsed = now.t - last.t
         earlier_layout, earlier_around = (last.layout, last.surroundings) if continuous else (now.layout, around)
         track.last = LastSeen(now.t, fit.crop, fit.pose, fit.points, now.layout, earlier_layout, around, earlier_around)
