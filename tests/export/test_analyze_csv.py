@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from mien.actions import units
 from mien.export import openface, table
 from mien.geometry.pose import Pose
 from mien.options import Options
@@ -49,11 +50,11 @@ def frame_of(faces, events=(), options=Options()):  # noqa: B008 (it is frozen)
 
 @pytest.mark.parametrize(("options", "axes"), [(Options(), "xy"), (EVERYTHING, "xyXYZ")])
 def test_the_columns_start_with_openfaces_in_its_order(options, axes):
-    units = [1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45]
+    numbers = [1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45]
     theirs = "frame face_id timestamp confidence success gaze_0_x gaze_0_y gaze_0_z gaze_1_x gaze_1_y gaze_1_z"
     theirs += " gaze_angle_x gaze_angle_y pose_Tx pose_Ty pose_Tz pose_Rx pose_Ry pose_Rz"
     expected = theirs.split() + [f"{axis}_{index}" for axis in axes for index in range(68)]
-    expected += [f"AU{unit:02}_r" for unit in units] + [f"AU{unit:02}_c" for unit in sorted([*units, 28])]
+    expected += [f"AU{unit:02}_r" for unit in numbers] + [f"AU{unit:02}_c" for unit in sorted([*numbers, 28])]
     expected += ["source", "cues", "state"]
     columns = table.columns(options)
     assert columns[: len(expected)] == expected and len(set(columns)) == len(columns)
@@ -131,8 +132,8 @@ def test_the_columns_that_py_feat_selects_are_there_and_hold_numbers(analyze, st
     """Those of `.aus`, `.poses`, `.gazes` and `.landmarks`, after its `read_openface`."""
     analyze(still.name, "-o", "out.csv")
     rows = pd.read_csv("out.csv")
-    units = "01|02|04|05|06|07|09|10|12|14|15|17|20|23|25|26|45"
-    groups = {f"^AU({units})_r$": 17, f"^AU({units}|28)_c$": 18, "^pose_": 6, "^gaze_[01]_": 6, "^[xy]_": 136}
+    numbers = "01|02|04|05|06|07|09|10|12|14|15|17|20|23|25|26|45"
+    groups = {f"^AU({numbers})_r$": 17, f"^AU({numbers}|28)_c$": 18, "^pose_": 6, "^gaze_[01]_": 6, "^[xy]_": 136}
     assert {group: rows.filter(regex=group).select_dtypes("number").shape[1] for group in groups} == groups
 
 
@@ -158,7 +159,7 @@ def test_every_frame_has_a_row_at_its_own_time_and_the_unknown_is_empty(analyze,
     assert (rows.frame.tolist(), rows.success.tolist()) == ([1, 2, 3, 4, 5], [1, 1, 1, 0, 0])
     assert (rows.timestamp * 1000).tolist() == pytest.approx(stamps)
     assert rows.iloc[-1].dropna().index.tolist() == ["frame", "timestamp", "success", "source"]
-    known = rows.iloc[0].filter(regex="^(?!gaze_|eyes_|AU28_c)")
+    known = rows.iloc[0].drop([] if "AU28" in units.NAMES else ["AU28_c"])
     assert not known.drop(["cues", "gesture_start", "gesture_amplitude", "blink_duration"]).hasnans
     assert set(rows.filter(regex="_[rc]$|^[xy]_|^pose").dtypes) == {np.dtype(float)}
 

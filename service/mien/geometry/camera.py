@@ -13,6 +13,10 @@ class Camera(NamedTuple):
     centre: complex  # pixels
     focal_length: float  # pixels
 
+    def pixels(self, places: Floats) -> Points:
+        """Where the picture shows each place in space."""
+        return np.asarray(self.centre + self.focal_length * (places[..., 0] + 1j * places[..., 1]) / places[..., 2])
+
     def rays(self, points: Points) -> Floats:
         """For each point of the picture, the place in space that it shows at a z of 1."""
         slopes = (points - self.centre) / self.focal_length
