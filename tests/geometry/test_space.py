@@ -40,10 +40,10 @@ def place_of(face):
     return np.array(dataclasses.astuple(face.position))
 
 
-@pytest.mark.parametrize(("count", "error"), [(70, 0.04), (26, 0.06), (23, 0.06)])
+@pytest.mark.parametrize("count", [70, 26, 23])
 @given(st.floats(-0.6, 0.6), st.floats(-0.3, 0.3), st.floats(350, 2000), st.floats(-30, 30), st.floats(-180, 180))
-def test_the_typical_head_is_placed_anywhere_in_the_picture_at_any_roll(count, error, across, down, z, yaw, roll):
-    place = np.array([across, down, 1]) * z
+def test_the_typical_head_is_placed_anywhere_in_the_picture_at_any_roll(count, across, down, z, yaw, roll):
+    place, error = np.array([across, down, 1]) * z, 0.04 if count == lm.COUNT else 0.06
     fit, _ = seen(place, Pose(yaw, 10, roll), count)
     assert dataclasses.astuple(Locator().update(fit, CAMERA, 0)) == pytest.approx(place, abs=error * z)
 
