@@ -7,7 +7,7 @@ from mien.geometry.space import Ruler, Shape
 
 
 def _array(shape: tuple[int, ...], unit: float, numbers: str) -> Floats:
-    return np.array(numbers.split(), float).reshape(shape) * unit
+    return np.asarray(np.array(numbers.split(), float).reshape(shape) * unit)
 
 
 # fmt: off

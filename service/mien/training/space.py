@@ -145,7 +145,7 @@ def module_of(samples: Sequence[Sample]) -> str:
             "import numpy as np\n",
             "from mien.core.arrays import Floats\nfrom mien.geometry.space import Ruler, Shape\n\n",
             "def _array(shape: tuple[int, ...], unit: float, numbers: str) -> Floats:",
-            "    return np.array(numbers.split(), float).reshape(shape) * unit\n\n\n# fmt: off",
+            "    return np.asarray(np.array(numbers.split(), float).reshape(shape) * unit)\n\n\n# fmt: off",
             *(_literal(f"_WEIGHTS_{count}", ruler.weights, 1e-4) for count, ruler in fitted.items()),
             _literal("_POINTS", shape.points, 0.1),
             _literal("_SPREADS", shape.spreads, 0.1),
