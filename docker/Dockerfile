@@ -25,6 +25,7 @@ RUN cd /opt/mien/lib/python3*/site-packages \
 FROM python
 COPY --from=build /opt/mien /opt/mien
 # Several workers share a temporary folder, and /dev/shm is writable even in a read-only container.
+# It is small, so `mien analyze` keeps its work in /var/tmp or beside its output.
 ENV PATH=/opt/mien/bin:$PATH MIEN_HOST=0.0.0.0 MIEN_PORT=8000 TMPDIR=/dev/shm
 USER 10001:10001
 EXPOSE 8000

@@ -13,6 +13,7 @@ import pytest
 from praatio import textgrid
 
 from mien.actions import units
+from mien.affect import cues
 from mien.export.annotations import Annotations, Media
 from mien.export.episodes import Episode, EpisodeFinder
 from mien.export.record import Input
@@ -79,6 +80,7 @@ def test_the_summary_is_what_pandas_makes_of_the_table(demo):
         expected |= {f"{name}_mean": faces[f"{name}_r"].mean(), f"{name}_share": faces[f"{name}_c"].mean()}
     expected["smiling_share"] = has(faces.cues, "lip_pull").mean()
     expected["state_agreeing_share"] = (faces.state == "agreeing").mean()
+    expected |= {f"{cue}_share": has(faces.cues, cue).mean() for cue in cues.NAMES if cue != "lip_pull"}
     assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-4)
     assert {"speaking_share", "looking_away_share", "eyes_closed_share"} <= row.keys()
 
@@ -114,9 +116,9 @@ def test_a_blink_has_its_events_times_and_its_units_peak():
 
 def test_a_cue_has_its_side_and_every_episode_ends_when_the_face_goes():
     episodes = episodes_of(played(lambda actor: actor.play(2).play(1, roll=20, **SMILE).vanish(1).play(1)))
-    cues = {episode.label: episode for episode in episodes if episode.kind == "cue"}
-    assert cues["tilt"].side in ("left", "right") and cues["lip_pull"].side is None
-    assert (cues["lip_pull"].end, cues["lip_pull"].peak) == pytest.approx((3 + 1 / 30, 2.5), abs=0.03)
+    of_cue = {episode.label: episode for episode in episodes if episode.kind == "cue"}
+    assert of_cue["tilt"].side in ("left", "right") and of_cue["lip_pull"].side is None
+    assert (of_cue["lip_pull"].end, of_cue["lip_pull"].peak) == pytest.approx((3 + 1 / 30, 2.5), abs=0.03)
     assert not any(episode.start < 3.5 < episode.end for episode in episodes)
 
 

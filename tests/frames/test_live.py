@@ -95,7 +95,7 @@ def test_a_camera_that_is_missing_busy_or_no_camera_is_named(plugged_in, tmp_pat
 def test_a_camera_that_is_unplugged_is_taken_up_again_and_let_go_at_the_end(plugged_in):
     plugged_in += [3, 0, 10**9]
     said, times = [], []
-    for frame in mien.LiveSource(0, tell=said.append):
+    for frame in mien.LiveSource(0, notify=said.append):
         times.append(frame.t)
         if frame.t > 0.75 and len(said) == 2:
             break
@@ -105,7 +105,7 @@ def test_a_camera_that_is_unplugged_is_taken_up_again_and_let_go_at_the_end(plug
 
 def test_a_source_that_stays_away_ends_at_the_given_seconds(plugged_in):
     plugged_in.append(1)
-    assert len(list(mien.LiveSource(0, seconds=0.3, tell=len))) == 1
+    assert len(list(mien.LiveSource(0, seconds=0.3, notify=len))) == 1
 
 
 @contextlib.contextmanager
@@ -154,7 +154,7 @@ def answering(content):
 def test_motion_jpeg_over_http_is_timed_by_its_arrival_and_reconnects():
     said = []
     with web_server(motion_jpeg) as address:
-        source = mien.LiveSource(f"http://ann:secret@{address}/video?token=secret", tell=said.append)
+        source = mien.LiveSource(f"http://ann:secret@{address}/video?token=secret", notify=said.append)
         times = [frame.t for frame in itertools.islice(source, 7)]
     assert said[:2] == [f"lost http://{address}/video; trying to reconnect", f"http://{address}/video is back"]
     assert np.median(np.diff(times)) > 0.1  # FFmpeg's own stamps are 0.04 apart.

@@ -91,11 +91,11 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     load_models(models)  # A bad model ends the run here, and not once for each file.
     method = Method.of(options, _neutral(neutral), same_person, models)
     made_with = Provenance.of({**method.settings(), "sequence": sequence}, models)
-    found = inputs.find(paths, messages.tell, sequence)
+    found = inputs.find(paths, messages.notify, sequence)
     if neutral and all(source.is_still for source in found):
         raise MienError("bad_option", "neutral: it applies to videos, and every input is an image")
     if not (sources := found[part]):
-        messages.tell(f"shard {shard} has nothing to do: there are only {len(found):,} inputs")
+        messages.notify(f"shard {shard} has nothing to do: there are only {len(found):,} inputs")
         raise typer.Exit(bool(messages.failures))
 
     asked: dict[Kind, Path | None] = {
@@ -108,29 +108,29 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     names = {kind: name for kind, name in asked.items() if name}
     # Someone at a terminal who asks for a file wants to hear of it, and not to see every frame's JSON.
     prints_rows = not (output or out_dir or (names and sys.stdout.isatty()))
-    folder = plan.Folder.of(out_dir, paths, found, messages.tell) if out_dir else None
+    folder = plan.Folder.of(out_dir, paths, found, messages.notify) if out_dir else None
     if folder:
         targets, whole_study = folder.targets(sources, names, made_with, overwrite)
     else:
-        targets = [Target("rows", None, sources)] * prints_rows + plan.together(sources, names, overwrite)
+        targets = [Target("rows", None, sources)] * prints_rows + plan.shared_targets(sources, names, overwrite)
         whole_study = []
     left = {source for target in targets for source in target.sources}
     if len(left) < len(sources):
-        messages.tell(f"skipped {len(sources) - len(left):,} of {len(sources):,} files, which are finished")
+        messages.notify(f"skipped {len(sources) - len(left):,} of {len(sources):,} files, which are finished")
 
     run = Run(targets, method, models, made_with)
     # A bar on the terminal that the results go to would only be torn up by them.
     with progress.bar(left, shown=sys.stderr.isatty() and not (prints_rows and sys.stdout.isatty())) as advance:
-        interrupted = run.go(jobs or _cores(), advance, messages.hear)
+        interrupted = run.execute(jobs or _cores(), advance, messages.on_outcome)
     if folder and whole_study:
         given = {place: messages.entry_of(source) for place, source in folder.places().items()}
-        study.write(folder.path, whole_study, given, made_with, messages.tell)
-    messages.sum_up(left)
+        study.write(folder.path, whole_study, given, made_with, messages.notify)
+    messages.summarise(left)
     if sys.stdout.isatty():
         messages.name_outputs(run.written, out_dir, [target.path for target in whole_study if target.path])
     if interrupted:
         resumable = out_dir is not None and not overwrite
-        messages.tell("interrupted; the results so far are kept" + ", and the same command goes on" * resumable)
+        messages.notify("interrupted; the results so far are kept" + ", and the same command goes on" * resumable)
     raise typer.Exit(flags.INTERRUPTED if interrupted else bool(messages.failures))
 
 

@@ -56,9 +56,9 @@ def live(  # noqa: PLR0913 (one for each flag)
         names["rows"] = None
 
     with contextlib.ExitStack() as stack:
-        frames = LiveSource(source, seconds=seconds, tell=messages.tell, stop=stack.enter_context(interruptions()))
+        frames = LiveSource(source, seconds=seconds, notify=messages.notify, stop=stack.enter_context(interruptions()))
         outputs = stack.enter_context(LiveOutputs(frames.name, names, session.options, made_with, overwrite))
-        sender = stack.enter_context(OscSender(osc, mirrored, messages.tell)) if osc else None
+        sender = stack.enter_context(OscSender(osc, mirrored, messages.notify)) if osc else None
         # In a pipeline, the next program has the terminal.
         shown = sys.stderr.isatty() and None not in names.values()
         show = stack.enter_context(live_view.showing(frames.name)) if shown else None
@@ -70,6 +70,6 @@ def live(  # noqa: PLR0913 (one for each flag)
             if show:
                 show(result)
     if outputs.input.frames and not outputs.input.frames_with_face:
-        messages.tell(f"no face was found in {frames.name}")
+        messages.notify(f"no face was found in {frames.name}")
     if sys.stdout.isatty():
         messages.name_outputs(outputs.written, None, [])

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from mien.actions import units
-from mien.cli.progress import plain
+from mien.cli.progress import on_terminal, plain
 from mien.export.markup import clock
 from mien.results import Face, FrameResult
 
@@ -56,13 +56,13 @@ def _face(face: Face) -> list[Text]:
     if face.position:
         signals.append(f"distance {face.position.z / 10:.0f} cm")
     if face.gaze:
-        signals.append(f"gaze {face.gaze.yaw:+3.0f}° {face.gaze.pitch:+3.0f}°")
+        signals.append(f"gaze {face.gaze.yaw:+z3.0f}° {face.gaze.pitch:+z3.0f}°")
     if face.eyes and face.eyes.left is not None and face.eyes.right is not None:
         signals.append(f"eyes {face.eyes.left:.1f} {face.eyes.right:.1f}")
     state = f"{face.state.label}  " if face.state else ""
     return [
         Text.assemble((f"Face {face.id}  ", "bold"), (state, "bold cyan"), (" ".join(face.cues), "green")),
-        Text("  ".join([f"yaw {pose.yaw:+3.0f}°  pitch {pose.pitch:+3.0f}°  roll {pose.roll:+3.0f}°", *signals])),
+        Text("  ".join([f"yaw {pose.yaw:+z3.0f}°  pitch {pose.pitch:+z3.0f}°  roll {pose.roll:+z3.0f}°", *signals])),
     ]
 
 
@@ -91,9 +91,5 @@ def showing(source: str) -> Iterator[Callable[[FrameResult], None]]:
             with contextlib.suppress(OSError):  # The terminal has been closed.
                 display.update(view.of(result, console.width), refresh=True)
 
-    display.start()
-    try:
+    with on_terminal(display.start, display.stop):
         yield show
-    finally:
-        with contextlib.suppress(OSError):
-            display.stop()

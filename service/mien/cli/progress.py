@@ -28,25 +28,25 @@ class Messages:
         self._files: collections.Counter[str] = collections.Counter()
         self._failed: dict[str, Input] = {}
 
-    def tell(self, message: str | MienError) -> None:
+    def notify(self, message: str | MienError) -> None:
         if isinstance(message, MienError):
             message, self.failures = f"{message} ({message.code})", self.failures + 1
         with contextlib.suppress(OSError):  # The terminal may have been closed, and the results must still be written.
             print(f"mien: {plain(message)}", file=sys.stderr)
 
-    def hear(self, outcome: Outcome) -> None:
+    def on_outcome(self, outcome: Outcome) -> None:
         one = outcome.input
         if outcome.error:
-            self.tell(outcome.error)
+            self.notify(outcome.error)
             self._failed[one.source] = one
         for note in outcome.notes:
-            self.tell(f"{one.source}: {note}")
+            self.notify(f"{one.source}: {note}")
         if len(joined := one.tracks_joined) > 1:
             times = ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in joined[:5]) + ", ..." * (len(joined) > 5)
-            self.tell(f"{one.source}: joined {len(joined):,} tracks as one person: {times}")
+            self.notify(f"{one.source}: joined {len(joined):,} tracks as one person: {times}")
         if one.tracks_left_out:
             others = f"{one.tracks_left_out:,} other track{'s' * (one.tracks_left_out > 1)}"
-            self.tell(f"{one.source}: kept the main face and left out {others}")
+            self.notify(f"{one.source}: kept the main face and left out {others}")
         self._files["without a face" if one.status == "done" and not one.frames_with_face else one.status] += 1
 
     def entry_of(self, source: Source) -> Input:
@@ -58,17 +58,28 @@ class Messages:
         if folder and len(names) > 1:
             names = [f"{len(names):,} files in {folder}"]
         if names := [*names, *map(str, others)]:
-            self.tell(f"wrote {', '.join(names)}")
+            self.notify(f"wrote {', '.join(names)}")
 
-    def sum_up(self, sources: set[Source]) -> None:
+    def summarise(self, sources: set[Source]) -> None:
         """After a long run, the messages about single files have scrolled away."""
         if len(sources) <= 1:
             if self._files["without a face"]:
-                self.tell(f"no face was found in {next(iter(sources))}")
+                self.notify(f"no face was found in {next(iter(sources))}")
             return
         done = self._files["done"] + self._files["without a face"]
         notes = [f"; {self._files[name]:,} {name}" for name in ("without a face", "failed") if self._files[name]]
-        self.tell(f"finished {done:,} of {len(sources):,} files{''.join(notes)}")
+        self.notify(f"finished {done:,} of {len(sources):,} files{''.join(notes)}")
+
+
+@contextlib.contextmanager
+def on_terminal(start: Callable[[], None], stop: Callable[[], None]) -> Iterator[None]:
+    """Shows a display. If the terminal has been closed by the end, the command still has files to finish."""
+    start()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            stop()
 
 
 @contextlib.contextmanager
@@ -84,9 +95,10 @@ def bar(sources: set[Source], *, shown: bool) -> Iterator[Advance]:
     shares, done = dict.fromkeys(sources, 0.0), 0
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     console = Console(stderr=True, soft_wrap=True)
-    with progress.Progress(
+    display = progress.Progress(
         "{task.description}", *columns, console=console, redirect_stdout=False, transient=True, refresh_per_second=4
-    ) as display:
+    )
+    with on_terminal(display.start, display.stop):
         task = display.add_task(f"0 of {len(sources):,} files", total=sum(sizes.values()))
 
         def advance(source: Source, share: float) -> None:

@@ -27,9 +27,9 @@ _CALIBRATED, _NORMAL_MODE = 3, 0  # as VMC numbers them
 
 
 class OscSender:
-    def __init__(self, address: str, is_mirrored: bool, tell: Callable[[str], None]) -> None:
-        """`address` is HOST:PORT. `tell` hears if messages cannot be sent."""
-        self._address, self._mirrored, self._tell = address, is_mirrored, tell
+    def __init__(self, address: str, is_mirrored: bool, notify: Callable[[str], None]) -> None:
+        """`address` is HOST:PORT. `notify` is told if messages cannot be sent."""
+        self._address, self._mirrored, self._notify = address, is_mirrored, notify
         self._client = SimpleUDPClient(*_resolved(address))
         self._slots: dict[int, int] = {}  # by the face's id
         self._failing = False
@@ -46,7 +46,7 @@ class OscSender:
                 self._client.send_message(address, values)
         except OSError as error:  # The network may come back, and the other outputs go on.
             if not self._failing:
-                self._tell(f"cannot send to {self._address}: {error.strerror}")
+                self._notify(f"cannot send to {self._address}: {error.strerror}")
             self._failing = True
         else:
             self._failing = False

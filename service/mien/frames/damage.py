@@ -15,7 +15,7 @@ _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
 _LONGEST_ID, _LONGEST_SIZE = 4, 8
 
 
-class Watch:
+class DamageDetector:
     """Sees each packet of a video, and then says what was lost."""
 
     def __init__(self, stream: av.VideoStream, start: float, end: float) -> None:

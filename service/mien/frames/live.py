@@ -44,10 +44,10 @@ class LiveSource:
         source: int | str | Path = 0,
         *,
         seconds: float | None = None,
-        tell: Callable[[str], None] = _LOG.warning,
+        notify: Callable[[str], None] = _LOG.warning,
         stop: threading.Event | None = None,
     ) -> None:
-        """`tell` hears when the source is lost and when it is back. Setting `stop` ends the frames."""
+        """`notify` is told when the source is lost and when it is back. Setting `stop` ends the frames."""
         if seconds is not None and not seconds > 0:
             raise MienError("bad_option", "seconds: it must be more than 0")
         self._source = _parsed(source)
@@ -55,7 +55,7 @@ class LiveSource:
             self.name = stream.public_name(self._source)
         else:
             self.name = f"camera {self._source}" if isinstance(self._source, int) else str(self._source)
-        self._seconds, self._tell, self._stop = seconds or math.inf, tell, stop or threading.Event()
+        self._seconds, self._notify, self._stop = seconds or math.inf, notify, stop or threading.Event()
         self._closed, self._changed = threading.Event(), threading.Condition()
         self._newest: LiveFrame | None = None
         self._ended = False
@@ -117,7 +117,7 @@ class LiveSource:
                             offset = max(self._elapsed(), t + _LEAST_STEP) - stamp
                             self._started = self._started or time.monotonic()
                             if lost:
-                                self._tell(f"{self.name} is back")
+                                self._notify(f"{self.name} is back")
                             wait, lost = _FIRST_WAIT, False
                         t = max(round(stamp + offset, 6), t + _LEAST_STEP)
                         yield t, frame
@@ -127,7 +127,7 @@ class LiveSource:
             if not self._reconnects:
                 return
             if not lost:
-                self._tell(f"lost {self.name}; trying to reconnect")
+                self._notify(f"lost {self.name}; trying to reconnect")
             if self._closed.wait(wait):
                 return
             wait, lost = min(2 * wait, _LONGEST_WAIT), True

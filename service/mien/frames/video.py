@@ -108,8 +108,8 @@ def frames_of(
     start, end = _stated_span(container, stream)
     if end - start > max_seconds:
         raise too_long
-    reformatter, first, watch = VideoReformatter(), None, damage.Watch(stream, start, end)
-    for t, (frame, *_, aspect) in _timed(_decode(container, stream, watch, name), stream):
+    reformatter, first, detector = VideoReformatter(), None, damage.DamageDetector(stream, start, end)
+    for t, (frame, *_, aspect) in _timed(_decode(container, stream, detector, name), stream):
         width = round(frame.width * aspect)
         first = t if first is None else first
         _check_size(width, frame.height, max_pixels, name)
@@ -117,7 +117,7 @@ def frames_of(
             raise too_long
         yield VideoFrame(t, min((t - first) / (end - start or math.inf), 1), start, frame, width, reformatter)
     with _reopened(source) as file:
-        if fault := watch.fault(file):
+        if fault := detector.fault(file):
             raise MienError("broken_video", f"{name} {fault}")
     if first is None:
         raise MienError("bad_video", f"{name} has no frames")
@@ -196,7 +196,9 @@ def _timed(frames: Iterator[_Decoded], stream: av.VideoStream) -> Iterator[tuple
         yield t, decoded
 
 
-def _decode(container: InputContainer, stream: av.VideoStream, watch: damage.Watch, name: str) -> Iterator[_Decoded]:
+def _decode(
+    container: InputContainer, stream: av.VideoStream, detector: damage.DamageDetector, name: str
+) -> Iterator[_Decoded]:
     codec = stream.codec_context
     # AVI stores only the times of decoding. Those of display, which FFmpeg guesses, come out of order.
     by_decoding = container.format.name == "avi"
@@ -208,13 +210,13 @@ def _decode(container: InputContainer, stream: av.VideoStream, watch: damage.Wat
     try:
         # The packets of all streams, because the stated length is that of the longest.
         for packet in container.demux():
-            watch.see(packet)
+            detector.see(packet)
             if packet.stream is not stream:
                 continue
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:  # Some decoders report a bad packet as "not permitted".
-                watch.note_damage()
+                detector.note_damage()
                 continue  # The frames after it are still worth having.
             if packet.size:
                 pending.append((packet.dts, fixed_aspect or codec.sample_aspect_ratio or Fraction(1)))
@@ -222,11 +224,11 @@ def _decode(container: InputContainer, stream: av.VideoStream, watch: damage.Wat
                 pending.popleft()
             for frame in frames:
                 if frame.is_corrupt:
-                    watch.note_damage()
+                    detector.note_damage()
                 decoded_at, aspect = pending.popleft() if pending else (None, aspect)
                 yield _Decoded(frame, decoded_at if by_decoding else frame.pts, decoded_at, aspect)
     except av.FFmpegError as error:
-        raise MienError("broken_video", f"{name} breaks off at {watch.reached:.2f} s: {error.strerror}") from None
+        raise MienError("broken_video", f"{name} breaks off at {detector.reached:.2f} s: {error.strerror}") from None
 
 
 def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:

@@ -12,7 +12,7 @@ from mien.frames.sequence import SequenceFrame, numbers_in, read_sequence, seque
 from mien.frames.suffixes import is_image, is_video
 from mien.frames.video import VideoFrame, read_video
 
-Tell = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.
+Notify = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,30 +47,30 @@ class Source:
         return read_sequence(self.images, self.rate) if self.images else read_video(self.path, threads=threads)
 
 
-def _is_litter(path: Path) -> bool:
+def _is_system_file(path: Path) -> bool:
     """What a file manager leaves. On a foreign disk macOS gives each file a "._" twin, with the same suffix."""
     return path.name.startswith("._") or path.name in (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-def find(paths: list[Path], tell: Tell, rate: float | None = None) -> list[Source]:
+def find(paths: list[Path], notify: Notify, rate: float | None = None) -> list[Source]:
     """Folders are read in order of name. A file that is named twice counts once. `rate` is that of sequences."""
 
     def walk(path: Path, *, given: bool = False) -> Iterator[Path]:
         try:
             mode = path.stat().st_mode
-            if path.name == record.FOLDER or (stat.S_ISREG(mode) and (_is_litter(path) or record.is_ours(path))):
+            if path.name == record.FOLDER or (stat.S_ISREG(mode) and (_is_system_file(path) or record.is_ours(path))):
                 return
             if stat.S_ISREG(mode) and (is_image(path) or is_video(path)):
                 yield path
             elif not stat.S_ISDIR(mode):
-                tell(f"skipped {path}, which is not a kind of video or image that Mien reads")
+                notify(f"skipped {path}, which is not a kind of video or image that Mien reads")
             elif path.is_symlink() and not given:  # Following links could go round in a circle.
-                tell(f"skipped {path}, a link to a folder; give it as an input to have it read")
+                notify(f"skipped {path}, a link to a folder; give it as an input to have it read")
             else:
                 for inner in sorted(path.iterdir()):
                     yield from walk(inner)
         except OSError as error:
-            tell(MienError("missing_input", f"cannot read {path}: {error.strerror}"))
+            notify(MienError("missing_input", f"cannot read {path}: {error.strerror}"))
 
     found: dict[Path, Path] = {}
     for path in paths:
@@ -78,11 +78,11 @@ def find(paths: list[Path], tell: Tell, rate: float | None = None) -> list[Sourc
             found.setdefault(file.absolute(), file)
     if not found:
         raise MienError("missing_input", "there is no video or image to analyse")
-    sequence_of = _sequences(list(found.values()), rate, tell) if rate else {}
+    sequence_of = _sequences(list(found.values()), rate, notify) if rate else {}
     return list(dict.fromkeys(sequence_of.get(file) or Source(file) for file in found.values()))
 
 
-def _sequences(files: list[Path], rate: float, tell: Tell) -> dict[Path, Source]:
+def _sequences(files: list[Path], rate: float, notify: Notify) -> dict[Path, Source]:
     """The sequence that each numbered image is in."""
     sequences = sequences_among(filter(is_image, files))
     if not sequences:
@@ -95,5 +95,5 @@ def _sequences(files: list[Path], rate: float, tell: Tell) -> dict[Path, Source]
         sequence_of |= dict.fromkeys(images, source)
         # A few gaps are lost frames. Numbers that are further apart are something else, such as times.
         if 0 < (missing := numbers_in(images[-1])[-1] - numbers_in(images[0])[-1] + 1 - len(images)) < len(images):
-            tell(f"{source}: {missing:,} of its numbers have no image, so the frames after them are stamped early")
+            notify(f"{source}: {missing:,} of its numbers have no image, so the frames after them are stamped early")
     return sequence_of

@@ -27,10 +27,10 @@ from mien.recordings.orientation import RARELY, Orientation, Rotated
 from mien.recordings.recording import Method, Recording, Span
 
 # Takes the share of the job that is done, and says whether to go on.
-Pace = Callable[[float], bool]
+OnProgress = Callable[[float], bool]
 
 _IN_SCRATCH_FILES: tuple[Kind, ...] = ("rows", "episodes", "overlay")
-_PACE_FRAMES = 16
+_PROGRESS_FRAMES = 16
 _TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.25  # of a job's time
 
 
@@ -66,7 +66,7 @@ class Job:
     scratch: Path
     threads: int = 1  # for decoding and encoding
 
-    def run(self, pace: Pace) -> Outcome:
+    def run(self, on_progress: OnProgress) -> Outcome:
         """When it is told to stop, it still writes the rows of the frames that it has tracked."""
         outcome, before = Outcome.of(self.source), None
         with contextlib.suppress(OSError):  # Reading it will name the cause.
@@ -74,7 +74,7 @@ class Job:
         try:
             for kind in self.wanted.keys() & _IN_SCRATCH_FILES:
                 outcome.files[kind] = tempfile.TemporaryFile(dir=self.scratch)  # noqa: SIM115
-            (self._image if self.source.is_still else self._video)(outcome, pace)
+            (self._image if self.source.is_still else self._video)(outcome, on_progress)
         except MienError as error:
             outcome.fail(error)
         except (OSError, sqlite3.OperationalError) as error:
@@ -92,7 +92,7 @@ class Job:
             if (file.bytes, file.modified) != before:
                 outcome.fail(MienError("broken_video", "it changed while it was read; run again once it is whole"))
 
-    def _image(self, outcome: Outcome, _: Pace) -> None:
+    def _image(self, outcome: Outcome, _: OnProgress) -> None:
         encoded = read_image(self.source.path)
         result = session.analyze(encoded, models=self.models, **dict(self.method.options))
         if overlay := outcome.files.get("overlay"):
@@ -103,24 +103,26 @@ class Job:
         collector.finish(outcome.input, 0.0)
         outcome.input.status = "done"
 
-    def _video(self, outcome: Outcome, pace: Pace) -> None:
+    def _video(self, outcome: Outcome, on_progress: OnProgress) -> None:
         overlay = outcome.files.get("overlay")
         tracking = _TRACKING_SHARE_WITH_OVERLAY if overlay else _TRACKING_SHARE
-        reader = _Reader(self.source, self.threads, lambda share: pace(tracking * share))
+        reader = _Reader(self.source, self.threads, lambda share: on_progress(tracking * share))
         with contextlib.ExitStack() as stack:
             recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
-            fault = recording.track(reader.paced())
+            fault = recording.track(reader.first_pass())
             if self._turn_upright(reader, recording, outcome):
                 recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
-                fault = recording.track(reader.paced())
+                fault = recording.track(reader.first_pass())
             whole, collector = reader.whole, self._collector(outcome, recording.span, recording.frames)
             movie = drawing = stack.enter_context(Movie(overlay, self.threads)) if overlay and whole else None
-            pictures = itertools.islice(reader.again(), recording.frames)
+            pictures = itertools.islice(reader.second_pass(), recording.frames)
             for count, result in enumerate(recording.results(), 1):
                 collector.add(result)
                 if drawing and (frame := next(pictures, None)):
                     drawing.add(draw(frame.colour(), result), result.t)
-                if count % _PACE_FRAMES == 0 and not pace(tracking + (1 - tracking) * count / recording.frames):
+                if count % _PROGRESS_FRAMES == 0 and not on_progress(
+                    tracking + (1 - tracking) * count / recording.frames
+                ):
                     # The rows that are left take a moment. Their pictures would take far longer.
                     whole, drawing = whole and not drawing, None
         if not movie or movie.fault:
@@ -161,20 +163,20 @@ class Job:
 class _Reader:
     source: Source
     threads: int
-    pace: Pace
+    on_progress: OnProgress
     rotation: int = 0
     whole: bool = True  # until it is told to stop
     origin: float = 0.0
     orientation: Orientation = field(default_factory=Orientation)
 
-    def paced(self) -> Iterator[Rotated]:
+    def first_pass(self) -> Iterator[Rotated]:
         for count, frame in enumerate(self.source.frames(self.threads), 1):
             self.origin = frame.origin
             self.orientation.see(frame)
             yield Rotated(frame, self.rotation)
-            if count % _PACE_FRAMES == 0 and not self.pace(frame.share):
+            if count % _PROGRESS_FRAMES == 0 and not self.on_progress(frame.share):
                 self.whole = False
                 return
 
-    def again(self) -> Iterator[Rotated]:
+    def second_pass(self) -> Iterator[Rotated]:
         return (Rotated(frame, self.rotation) for frame in self.source.frames(self.threads))

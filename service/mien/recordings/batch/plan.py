@@ -12,7 +12,7 @@ from mien.export import annotations, record
 from mien.export.record import Provenance
 from mien.recordings.batch import study
 from mien.recordings.batch.collector import Kind
-from mien.recordings.batch.inputs import Source, Tell
+from mien.recordings.batch.inputs import Notify, Source
 from mien.recordings.batch.targets import REPLACE, Target, check_suffix, identities
 
 _PICTURE_OVERLAYS, _VIDEO_OVERLAYS = (".png", ".jpg", ".jpeg"), (".mp4",)
@@ -26,7 +26,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
 _OVERVIEW = "index.html"
 
 
-def together(sources: list[Source], names: Mapping[Kind, Path], overwrite: bool) -> list[Target]:
+def shared_targets(sources: list[Source], names: Mapping[Kind, Path], overwrite: bool) -> list[Target]:
     """Each output holds all the inputs."""
     targets = [Target.at(kind, path, sources) for kind, path in names.items()]
     _check_distinct(targets)
@@ -56,12 +56,12 @@ class Folder:
     stems: dict[Source, _Stems]
 
     @classmethod
-    def of(cls, path: Path, given: list[Path], sources: list[Source], tell: Tell) -> "Folder":
+    def of(cls, path: Path, given: list[Path], sources: list[Source], notify: Notify) -> "Folder":
         folder = cls(path, _mirrored(path, given, sources))
-        folder._keep_earlier_places(tell)
+        folder._keep_earlier_places(notify)
         return folder
 
-    def _keep_earlier_places(self, tell: Tell) -> None:
+    def _keep_earlier_places(self, notify: Notify) -> None:
         """A run over another part of the study mirrored it from another folder. Two places would count a file twice."""
         expected = {(stems.usual.parent, source.name) for source, stems in self.stems.items()}
         stems = {stem for both in self.stems.values() for stem in both}
@@ -77,7 +77,7 @@ class Folder:
                 _, output = found
                 stem = next(stem for stem in _possible_stems(output) if stem.name in (source.name, source.path.stem))
                 self.stems[source] = _Stems(stem, stem)
-                tell(f"{source} keeps the place that an earlier run gave it: {output}")
+                notify(f"{source} keeps the place that an earlier run gave it: {output}")
 
     def _has_outputs(self, source: Source) -> bool:
         return any(

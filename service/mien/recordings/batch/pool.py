@@ -28,13 +28,13 @@ _CHUNK_BYTES = 2**20
 
 
 def in_this_process(jobs: list[Job], advance: Advance, stop: threading.Event) -> Finished:
-    def pace(job: Job, share: float) -> bool:
+    def on_progress(job: Job, share: float) -> bool:
         advance(job, share)
         return not stop.is_set()
 
     for job in jobs:
         if not stop.is_set():
-            yield job, job.run(functools.partial(pace, job))
+            yield job, job.run(functools.partial(on_progress, job))
 
 
 class _Worker(NamedTuple):
@@ -46,7 +46,7 @@ class _Worker(NamedTuple):
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_work, args=(theirs,), daemon=True)
-        # A terminal signals every process of the command. A worker inherits this deafness, and listens only to us.
+        # A terminal signals every process of the command. A worker inherits this setting, and obeys only us.
         with theirs, handling(signal.SIG_IGN):
             process.start()
         return cls(process, ours)
@@ -83,7 +83,7 @@ def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Ev
                 try:
                     message = _receive(worker.pipe, job)
                 except (EOFError, OSError):  # The second, if it died within a message.
-                    message = _death(worker, job)
+                    message = _failure_of_dead_worker(worker, job)
                 if not isinstance(message, Outcome):
                     advance(job, message)
                     continue
@@ -119,7 +119,7 @@ def _receive(pipe: Connection, job: Job) -> Outcome | float:
     return message
 
 
-def _death(worker: _Worker, job: Job) -> Outcome:
+def _failure_of_dead_worker(worker: _Worker, job: Job) -> Outcome:
     worker.process.join(1)
     worker.end()
     outcome = Outcome.of(job.source)
@@ -128,7 +128,7 @@ def _death(worker: _Worker, job: Job) -> Outcome:
 
 
 def _work(pipe: Connection) -> None:
-    def pace(share: float) -> bool:
+    def on_progress(share: float) -> bool:
         try:
             pipe.send(share)
             return not pipe.poll()
@@ -136,6 +136,6 @@ def _work(pipe: Connection) -> None:
             raise SystemExit from None  # The command was killed, and nobody is left to take the rows.
 
     set_up_process()
-    with handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # Windows inherits no deafness.
+    with handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # On Windows it inherits nothing.
         while isinstance(job := pipe.recv(), Job):
-            _send(pipe, job.run(pace))
+            _send(pipe, job.run(on_progress))

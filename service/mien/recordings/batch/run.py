@@ -30,8 +30,10 @@ class Run:
     made_with: Provenance
     written: list[Path] = field(default_factory=list)
 
-    def go(self, cores: int, advance: Callable[[Source, float], None], hear: Callable[[Outcome], None]) -> bool:
-        """`advance` hears what share of a file is done, and 1 at its end. Gives whether the run was interrupted."""
+    def execute(
+        self, cores: int, advance: Callable[[Source, float], None], on_outcome: Callable[[Outcome], None]
+    ) -> bool:
+        """`advance` gets the share of a file that is done, and 1 at its end. Gives whether the run was interrupted."""
 
         def advanced(job: Job, share: float) -> None:
             advance(job.source, min(share, 0.999))
@@ -59,7 +61,7 @@ class Run:
             else:
                 finished = pool.in_this_process(jobs, advanced, stop)
             for job, outcome in stack.enter_context(contextlib.closing(finished)):
-                hear(outcome)
+                on_outcome(outcome)
                 for output in outputs_of.pop(job.source):
                     output.add(job.source, outcome)
                 advance(job.source, 1)

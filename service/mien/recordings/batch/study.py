@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mien.export import files, overview, record, summary
 from mien.export.record import Input, Provenance, Record
-from mien.recordings.batch.inputs import Tell
+from mien.recordings.batch.inputs import Notify
 from mien.recordings.batch.targets import Target
 
 
@@ -48,7 +48,9 @@ def entries(outputs: Iterable[Path]) -> dict[Place, Entry]:
     return found
 
 
-def write(folder: Path, targets: list[Target], given: Mapping[Place, Input], made_with: Provenance, tell: Tell) -> None:
+def write(
+    folder: Path, targets: list[Target], given: Mapping[Place, Input], made_with: Provenance, notify: Notify
+) -> None:
     """`given` has this run's inputs, so that those without any result are listed too."""
     used, found = None, {}
     # Shards that end together each write the files. One that worked from too few records sees that, and writes again.
@@ -59,7 +61,7 @@ def write(folder: Path, targets: list[Target], given: Mapping[Place, Input], mad
             _write(target, ordered, made_with)
     differing = {name for one in found.values() if one.made_with for name in made_with.differences(one.made_with)}
     if differing:
-        tell(f"the files in {folder} were not all made with the same settings ({', '.join(sorted(differing))})")
+        notify(f"the files in {folder} were not all made with the same settings ({', '.join(sorted(differing))})")
 
 
 def _of_single_files(folder: Path, targets: list[Target]) -> dict[Path, int]:
