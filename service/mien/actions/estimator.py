@@ -17,7 +17,7 @@ from mien.geometry.pose import Pose
 from mien.results import BaselineKind, CalibratedEvent, CalibrationFailedEvent, CalibrationFault, Event
 from mien.tracking.tracker import Fit
 
-_FULL = 5.0  # grades
+_NEARLY_PRESENT, _FULL = 0.99, 5.0  # grades
 _ABSENT = 0.69  # a grade just below `ACTIONS.release`
 
 
@@ -28,6 +28,11 @@ def in_view(levels: Levels, fit: Fit) -> Levels:
         if seen < ACTIONS.least_visibility or averted:
             levels = levels | dict.fromkeys(units.BY_REGION[region], math.nan)
     return levels
+
+
+def _grade(rise: float, slack: float) -> float:
+    """Slack keeps a unit from coming on, and leaves a faint intensity as it is."""
+    return _NEARLY_PRESENT if _NEARLY_PRESENT < rise < 1 + slack else rise
 
 
 def _still_grade(level: float, threshold: float) -> float:
@@ -97,19 +102,19 @@ class ActionEstimator:
 
         baseline, present, moving = self.baseline_levels.levels, self.grading.present, self._speed_slack(pose, elapsed)
         upper_grades = {
-            name: levels[name] - baseline[name] - (0.0 if present[name] else upper + moving + noise)
+            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else upper + noise)
             for name, noise in self.noise.slacks(levels, present, 0.0 if lids.shut else step).items()
         }
         grades = {
-            name: levels[name] - baseline[name] - (0.0 if present[name] else lower + moving)
+            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else lower + moving)
             for name in units.LOWER_FACE
         }
         grades |= self._held_through_blinks(upper_grades, lids, elapsed)
         closure = lids.closure
-        grades[units.CLOSURE] = 0.0 if lids.blink else closure if lids.shut else min(closure / 2, _ABSENT)
-        grades[units.BLINK] = closure if math.isnan(closure) else _FULL * lids.blink
+        grades[units.CLOSURE] = 0.0 if lids.blinking else closure if lids.shut else min(closure / 2, _ABSENT)
+        grades[units.BLINK] = closure if math.isnan(closure) else _FULL * lids.blink_depth
         grades |= self.baseline_pose.grades(pose, self.mirrored)
-        return self.grading.update(grades, elapsed, upper)
+        return self.grading.update(grades, elapsed)
 
     def lose_sight(self, t: float, for_good: bool, events: list[Event]) -> None:
         if self.calibration:
@@ -117,7 +122,7 @@ class ActionEstimator:
         self.grading = Grading()
 
     def _held_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> dict[str, float]:
-        if not (lids.blink or lids.settling) or not elapsed:
+        if not (lids.blinking or lids.settling) or not elapsed:
             self.before_blink = grades
             return grades
         # The lids were already falling in the frame that is held, so it may turn nothing on.
@@ -157,7 +162,7 @@ class ActionEstimator:
         baseline = self.baseline_levels
         upper_slack = math.inf if baseline.is_acting(units.UPPER_FACE, levels) else upper_slack
         lower_slack = math.inf if baseline.is_acting(units.LOWER_FACE, levels) else lower_slack
-        waiting = {"brows": lids.blink, "eyes": lids.shut or lids.blink, "mouth": False}
+        waiting = {"brows": lids.blinking, "eyes": lids.shut or lids.blinking, "mouth": False}
         for region, names in units.BY_REGION.items():
             if not waiting[region] and not all(map(math.isnan, map(levels.__getitem__, names))):
                 baseline.learn(region, levels, elapsed, lower_slack if region == "mouth" else upper_slack)

@@ -36,11 +36,8 @@ class Grading:
     waited: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, -1.0))
     trends: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, 0.0))
 
-    def update(self, grades: dict[str, float], elapsed: float | None, leeway: float = 0) -> Actions:
-        """A grade of NaN is unknown. `elapsed` is None in a still, which has no phases.
-
-        A unit of the upper face that is present may sink by `leeway` further, as it does when the head turns away.
-        """
+    def update(self, grades: dict[str, float], elapsed: float | None) -> Actions:
+        """A grade of NaN is unknown. `elapsed` is None in a still, which has no phases."""
         follow = 1 - math.exp(-(elapsed or 0) / ACTIONS.trend_seconds)
         absent = _absent(None if elapsed is None else "neutral")
         present, waited, trends, graded = self.present, self.waited, self.trends, _UNKNOWN.copy()
@@ -52,15 +49,15 @@ class Grading:
             elif math.isnan(grade):  # A unit that comes back into view starts afresh.
                 present[name], waited[name], trends[name] = False, -1.0, 0.0
             else:
-                graded[name] = self._active(name, int(min(max(grade, 0), 5) * 100) / 100, elapsed, follow, leeway)
+                graded[name] = self._active(name, int(min(max(grade, 0), 5) * 100) / 100, elapsed, follow)
         teeth = graded.pop(units.TEETH)
         return Actions(graded, teeth)
 
-    def _active(self, name: str, intensity: float, elapsed: float | None, follow: float, leeway: float) -> ActionUnit:
+    def _active(self, name: str, intensity: float, elapsed: float | None, follow: float) -> ActionUnit:
         """A unit that has reached the first grade, or was present in the last frame."""
-        upper, release, change = name in units.DISTURBED_BY_BLINKS, ACTIONS.release, ACTIONS.phase_change
+        upper, change = name in units.DISTURBED_BY_BLINKS, ACTIONS.phase_change
         if self.present[name]:
-            present = intensity >= (max(release - leeway, release / 2) if upper else release)
+            present = intensity >= ACTIONS.release
             self.waited[name] = -1.0
         else:
             waited = self.waited[name] = 0.0 if self.waited[name] < 0 else self.waited[name] + (elapsed or 0)

@@ -29,12 +29,12 @@ class Unit(NamedTuple):
 
 
 UNITS = (
-    Unit("AU01", "inner brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.6)),
-    Unit("AU02", "outer brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.6)),
-    Unit("AU04", "brow lowerer", "brows", sided=True, thresholds=Thresholds(3.9, 4.7)),
-    Unit("AU05", "upper lid raiser", "eyes", sided=True, thresholds=Thresholds(3.1, 4.1)),
+    Unit("AU01", "inner brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.7)),
+    Unit("AU02", "outer brow raiser", "brows", sided=True, thresholds=Thresholds(3.0, 3.8)),
+    Unit("AU04", "brow lowerer", "brows", sided=True, thresholds=Thresholds(3.9, 4.5)),
+    Unit("AU05", "upper lid raiser", "eyes", sided=True, thresholds=Thresholds(3.1, 3.6)),
     Unit("AU06", "cheek raiser", "eyes", sided=True, thresholds=Thresholds(2.0, 2.4)),
-    Unit("AU07", "lid tightener", "eyes", sided=True, thresholds=Thresholds(3.0, 3.6)),
+    Unit("AU07", "lid tightener", "eyes", sided=True, thresholds=Thresholds(3.0, 3.9)),
     Unit("AU09", "nose wrinkler", "eyes", sided=False, thresholds=Thresholds(2.0, 4.4)),
     Unit("AU43", "eyes closed", "eyes", sided=True, thresholds=Thresholds(1.5, 1.9, habitual=False)),
     Unit("AU10", "upper lip raiser", "mouth", sided=True, thresholds=Thresholds(1.0, 2.0)),

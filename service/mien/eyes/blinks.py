@@ -27,7 +27,7 @@ class BlinkDetector:
     fell_at: float = 0.0  # when it became deep enough to count
     before: float = 1.0
     lowest: float = 1.0
-    was_shut: bool = False
+    was_shut: bool = False  # soon after that
     ended_at: float = -math.inf  # of the last one
 
     def update(self, openness: float, shut: bool, t: float) -> Blink | None:
@@ -36,8 +36,13 @@ class BlinkDetector:
         if not self.blinking:
             self._wait(openness, t)
             self.was_shut = shut
+            if shut and not self.blinking:  # Shut eyes cannot blink.
+                self.forget()
             return None
-        self.lowest, self.was_shut = min(self.lowest, openness), self.was_shut or shut
+        self.lowest, self.was_shut = (
+            min(self.lowest, openness),
+            self.was_shut or (shut and t - self.fell_at < EYES.shutting_seconds),
+        )
         recovered = not shut and openness - self.lowest >= EYES.blink_recovery * (self.before - self.lowest)
         over = t - self.fell_at > (EYES.longest_blink if self.was_shut else EYES.longest_partial_blink)
         if not (recovered or over):

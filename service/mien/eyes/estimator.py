@@ -20,7 +20,8 @@ class Lids(NamedTuple):
 
     closure: float  # AU43's level above the baseline; NaN while the eyes are hidden
     shut: bool
-    blink: float  # how much of the opening a blink has taken; 0 outside one
+    blinking: bool  # They have fallen quickly, and may soon rise again.
+    blink_depth: float  # the share of the opening that a blink has taken; 0 until it is surely one
     settling: bool  # A blink has only just ended.
 
 
@@ -82,10 +83,12 @@ class EyeEstimator:
         if not continuous or math.isnan(closure) or self.winked > EYES.wink_seconds:
             blinks.forget()
         if math.isnan(closure):
-            return Lids(closure, False, 0.0, False)
+            return Lids(closure, False, False, 0.0, False)
         # The eye that is more open, since a wink is no blink.
         openness = max(eyes.left or 0, eyes.right or 0) if eyes else min((EYES.full_closure - closure) / _CLOSURES, 1)
         if blink := blinks.update(openness, self.shut, t):
             events.append(BlinkEvent(self.face, blink.start, round(blink.duration, 3)))
-        depth = 1 - openness / blinks.before if blinks.blinking else 0.0
-        return Lids(closure, self.shut, depth, t - blinks.ended_at < EYES.settling_seconds)
+        # A partial blink starts like a look down or a squint, so it counts only once the lids are rising again.
+        sure = blinks.blinking if blinks.was_shut else blink
+        depth = 1 - blinks.lowest / blinks.before if sure else 0.0
+        return Lids(closure, self.shut, blinks.blinking, depth, t - blinks.ended_at < EYES.settling_seconds)

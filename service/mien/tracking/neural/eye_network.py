@@ -16,6 +16,7 @@ LEVEL_NAMES = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")  # the mo
 _HIDING, _HIDDEN = math.sin(math.radians(35)), math.sin(math.radians(55))
 # AU43's level rises with the log odds that both eyes are shut, from 0. At even odds it is present in a still.
 _LEVEL_AT_EVEN_ODDS, _LEVEL_STEEPNESS = 1.9, 0.55
+_LESSER_OF_TWO = 0.7  # log odds by which the lesser of two noisy readings falls short
 _POINTS = np.array(eye_patches.POINTS)
 
 
@@ -47,7 +48,7 @@ class EyeNetwork:
         share = shown[1] / sum(shown)  # of the right side in the face's levels
         asymmetry = {name: (second - first) / 2 for name, first, second in zip(LEVEL_NAMES, *levels, strict=True)}
         means = {name: level + 2 * share * asymmetry[name] for name, level in zip(LEVEL_NAMES, levels[0], strict=True)}
-        both_shut = min(shut[side] for side in (0, 1) if shown[side])
+        both_shut = min(shut[side] for side in (0, 1) if shown[side]) + _LESSER_OF_TWO
         means["AU43"] = _LEVEL_AT_EVEN_ODDS * math.log2(1 + math.exp(_LEVEL_STEEPNESS * both_shut))
 
         trust = [(shown[side] * (1.001 - eyes[side].shut)) / math.exp(2 * log_errors[side]) for side in (0, 1)]

@@ -14,7 +14,9 @@ _RARE = 99  # percentile
 LIMITS = [one.neutral_limit for one in units.THRESHOLDS.values()]
 
 
-def gains_and_offsets(resting_levels: Floats, limits: Sequence[float], least_spread: float) -> tuple[Floats, Floats]:
+def gains_and_offsets(
+    resting_levels: Floats, limits: Sequence[float], least_spread: Floats | float
+) -> tuple[Floats, Floats]:
     typical, rare = np.percentile(resting_levels, [50, _RARE], axis=0)
     gains = np.array(limits) / (rare - typical).clip(least_spread)
     return gains, -typical * gains

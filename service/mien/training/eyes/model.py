@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F  # noqa: N812
 
 from mien.geometry import eye_patches
 from mien.training.eyes.tiles import POINTS, TAUGHT_SHAPES, UNITS
@@ -11,6 +12,8 @@ from mien.training.patches.trunk import HIDDEN, Trunk
 
 _POINT_SCALE, _GAZE_SCALE = 0.04, 0.25  # so that all outputs are of like size
 _TYPICAL_LOG_ERROR = -2.5
+# Far below the typical face, a level shows the opposite action. Raised brows that relax are no frown.
+_FLOOR, _SLOPE_BELOW_FLOOR = -1.7, 0.25
 _MIRROR = torch.tensor([[1.0, 1.0], [-1.0, 1.0]])
 
 
@@ -59,4 +62,5 @@ class EyeModel(nn.Module):
         """The right patch comes mirrored. Everything else is as the picture has it."""
         found = self.forward(patches.float()[:, None], facing * _MIRROR)
         points, levels = found.points[:, : len(eye_patches.POINTS[0])], found.levels * self.gains + self.offsets
+        levels = _FLOOR + F.leaky_relu(levels - _FLOOR, _SLOPE_BELOW_FLOOR)
         return points * _MIRROR[:, None], found.gaze * _MIRROR, found.gaze_log_error, found.openness, found.shut, levels

@@ -33,6 +33,7 @@ from mien.training.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _SAMPLES_PER_STEP, _LEAST_STEPS = 3000, 300  # The run grows with the landmark network's.
+_MOST_GAIN = 1.6  # The network has learnt grades. A unit that hardly varies at rest is not magnified further.
 _LEARNING_RATE = 4e-3
 _RENDERED_PEOPLE, _WARPED_FACES = 2600, 2400
 
@@ -118,7 +119,9 @@ def _scale(model: EyeModel, portraits: Arrays) -> None:
             torch.cat([model(views.plain(part), way).levels for part, way in zip(pixels, facing, strict=True)])
         )
     limits = [units.THRESHOLDS[name].neutral_limit for name in tiles.UNITS]
-    gains, offsets = gains_and_offsets(((sides[0] + sides[1]) / 2).numpy(), limits, least_spread=1)
+    gains, offsets = gains_and_offsets(
+        ((sides[0] + sides[1]) / 2).numpy(), limits, least_spread=np.array(limits) / _MOST_GAIN
+    )
     model.gains[:], model.offsets[:] = torch.from_numpy(gains), torch.from_numpy(offsets)
 
 
