@@ -66,7 +66,9 @@ def test_flipping_changes_the_sign_of_yaw_and_roll_and_mirrored_keeps_the_sides(
 
 
 def nodding(head, times):
-    return [render(head, 0, 6 * np.sin(2 * np.pi * 2 * t) * (0 < t < 1), 0) for t in times]
+    """The renderer keeps the face in the middle. A neck would carry it by about a pixel for each degree."""
+    pitches = [6 * np.sin(2 * np.pi * 2 * t) * (0 < t < 1) for t in times]
+    return [np.roll(render(head, 0, pitch, 0), -round(1.2 * pitch), axis=0) for pitch in pitches]
 
 
 @pytest.mark.parametrize("rate", [10, 15, 30, 60, "uneven"])
