@@ -31,6 +31,7 @@ CUE_DISPLAYS = {
     "eyes_closed": SHUT_EYES,
     "wink": {"left_lid": 1},
     "looking_away": {"gaze_yaw": 25},
+    "speaking": {"AU25": swings(3, 4)},
 }
 STATE_DISPLAYS = {
     "agreeing": [NOD, NOD | FROWN | PRESS, NOD | SMILE],

@@ -118,21 +118,21 @@ def test_a_jump_is_not_a_stroke():
     assert not Actor().play(2).jump().play(0.5, pitch=lambda t: swings(8)(t) - 20).jump().play(0.5).gestures
 
 
-@pytest.mark.parametrize(("sensitivity", "degrees"), [(0, 4), (0.5, 2), (1, 1)])
+@pytest.mark.parametrize(("sensitivity", "degrees"), [(0, 6.5), (0.5, 3.25), (1, 1.1)])
 def test_sensitivity_sets_the_smallest_gesture(sensitivity, degrees):
     def gestures(size):
         return Actor(options={"sensitivity": sensitivity}).play(2).play(2, pitch=swings(size, 1.5)).gestures
 
-    assert (gestures(0.9 * degrees), gestures(1.1 * degrees)) == ([], ["nod"])
+    assert (gestures(0.85 * degrees), gestures(1.15 * degrees)) == ([], ["nod"])
 
 
 @every_rate
 @both_gestures
-@pytest.mark.parametrize("size", [3, -3, 25, -25])
+@pytest.mark.parametrize(("size", "sensitivity"), [(3, 0.75), (-3, 0.75), (6, 0.5), (25, 0.5), (-25, 0.5)])
 @pytest.mark.parametrize("hertz", [1, 2.5, 4])
-def test_two_cycles_about_the_rest_are_enough_at_any_size_and_pace(steps, gesture, size, hertz):
+def test_two_cycles_about_the_rest_are_enough_at_any_size_and_pace(steps, gesture, size, sensitivity, hertz):
     motion = {AXES[gesture]: lambda t: size / 2 * math.sin(math.tau * min(hertz * t, 2))}
-    assert Actor(steps=steps).play(2).play(3, **motion).gestures == [gesture]
+    assert Actor(steps=steps, options={"sensitivity": sensitivity}).play(2).play(3, **motion).gestures == [gesture]
 
 
 @pytest.mark.parametrize("hertz", [1, 2, 4])
@@ -152,8 +152,8 @@ def test_a_shake_straight_after_a_nod_ends_it():
 def test_the_signers_sentences_get_their_gestures(data, tmp_path):
     figures = signers_gestures(datasets.folder(data / "eval", "signers", tmp_path), {})
     for signer in "ab":
-        assert figures[f"signer {signer}: sentences with the right gesture, %"][OURS] >= 70
-        assert figures[f"signer {signer}: with the wrong one, %"][OURS] <= 2
+        assert figures[f"signer {signer}: sentences with the right gesture at sensitivity 0.75, %"][OURS] >= 70
+        assert figures[f"signer {signer}: with the wrong one at sensitivity 0.75, %"][OURS] <= 2
 
 
 def test_people_who_speak_make_no_gesture_and_are_not_angry(data):

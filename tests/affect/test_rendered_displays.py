@@ -78,7 +78,7 @@ def test_talking_leaning_glances_and_a_shaken_camera_are_no_gesture_and_not_angr
 def test_a_saved_film_shows_what_its_labels_say(heads, tmp_path):
     rng = np.random.default_rng(0)
     short = Film(Head(heads / "valid" / "X_MENA_F_1.npz"), rng)
-    short.add(acts.gesture("shake", 4, 2, rng), 0.5)
+    short.add(acts.gesture("shake", 6, 2, rng), 0.5)
     short.save(tmp_path / "film.mp4")
     (label,) = json.loads((tmp_path / "film.json").read_text())["acts"]
     results = list(mien.analyze_video(tmp_path / "film.mp4"))

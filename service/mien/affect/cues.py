@@ -12,7 +12,7 @@ from mien.results import Side
 CueName = Literal[
     "nod", "shake", "tilt", "turn",
     "lip_pull", "lip_pucker", "mouth_open", "brow_raise", "brow_drop", "teeth", "tighten",
-    "eyes_closed", "wink", "looking_away",
+    "eyes_closed", "wink", "looking_away", "speaking",
 ]  # fmt: skip
 NAMES: tuple[CueName, ...] = get_args(CueName)
 
@@ -22,6 +22,7 @@ class Cue(NamedTuple):
     units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none if it has another source
     hold: float  # seconds, before the cue comes on
     side: Side | None = None
+    in_speech: float = 1.0  # Its thresholds are this many times higher while the person speaks.
 
 
 CUES = (
@@ -33,8 +34,8 @@ CUES = (
     Cue("turn", (("AU51", 1),), 0.5, "left"),
     Cue("turn", (("AU52", 1),), 0.5, "right"),
     Cue("lip_pull", (("AU12", 1),), 0.3),  # longer than a spoken "ee"
-    Cue("lip_pucker", (("AU18", 1),), 0.3),  # longer than a spoken "oo"
-    Cue("mouth_open", (("AU26", 1.5), ("AU27", 1)), 0.3),  # longer than a spoken "ah"
+    Cue("lip_pucker", (("AU18", 1),), 0.3, in_speech=2),  # longer than a spoken "oo"
+    Cue("mouth_open", (("AU26", 1.5), ("AU27", 1)), 0.3, in_speech=2.5),  # longer than a spoken "ah"
     Cue("brow_raise", (("AU01", 1.2), ("AU02", 1.2)), 0.2),
     Cue("brow_drop", (("AU04", 1),), 0.2),
     Cue("teeth", (), 0.3),
@@ -43,6 +44,7 @@ CUES = (
     Cue("wink", (), EYES.wink_seconds, "left"),
     Cue("wink", (), EYES.wink_seconds, "right"),
     Cue("looking_away", (), 0.3),
+    Cue("speaking", (), 0),
 )
 
 

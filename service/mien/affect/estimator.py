@@ -1,36 +1,19 @@
 """From one face's pose and action units to its cues, its state and their events."""
 
-import math
 from dataclasses import dataclass, field
 
 from mien.actions.grading import Actions
 from mien.actions.units import Levels
 from mien.affect.cues import CUES, Switch, strength
 from mien.affect.gestures import GESTURES, Gestures
-from mien.affect.parameters import AFFECT
+from mien.affect.head_motion import Head
 from mien.affect.rules import Rules
+from mien.affect.speech import Speech
 from mien.affect.states import Decision
-from mien.geometry.pose import Pose
 from mien.results import CueEvent, Event, GestureEvent, Side, State, StateEvent
 from mien.tracking.identities import Sighting
 
 EyeCues = dict[tuple[str, Side | None], float]  # strengths, by name and side
-
-_EXPRESSIVE = ("AU01", "AU04", "AU12", "AU18", "AU25", "AU26")
-
-
-@dataclass(slots=True)
-class FaceMotion:
-    """Whether the mouth or the brows are moving, as they are in speech and laughter."""
-
-    intensities: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_EXPRESSIVE, 0.0))
-    t: float = -math.inf
-
-    def update(self, actions: Actions, t: float) -> bool:
-        for name, last in self.intensities.items():
-            if (unit := actions.units[name]) and abs(unit.intensity - last) > AFFECT.face_motion:
-                self.intensities[name], self.t = unit.intensity, t
-        return t - self.t < AFFECT.face_motion_seconds
 
 
 @dataclass(slots=True)
@@ -40,7 +23,7 @@ class AffectEstimator:
     still: bool = False
     pose_noise: float = 1.0  # of the tracker's pose: a gesture must be this many times larger
     gestures: Gestures = field(default_factory=Gestures)
-    face_motion: FaceMotion = field(default_factory=FaceMotion)
+    speech: Speech = field(default_factory=Speech)
     switches: list[Switch] = field(default_factory=lambda: [Switch() for _ in CUES])
     decision: Decision = field(default_factory=Decision)
 
@@ -48,19 +31,17 @@ class AffectEstimator:
         self, sighting: Sighting, levels: Levels, actions: Actions, eye_cues: EyeCues, t: float, events: list[Event]
     ) -> dict[str, float]:
         """The cues that are on, each with its strength, which is 1 at its threshold."""
-        self._find_gestures(sighting.fit.pose, actions, t, sighting.continuous, events)
+        self.speech.update(levels, t)
+        self._find_gestures(sighting, t, events)
         return self._cues(actions, eye_cues, t, events)
 
-    def _find_gestures(self, pose: Pose, actions: Actions, t: float, continuous: bool, events: list[Event]) -> None:
-        if not continuous:
-            self.gestures.jump(pose)
-        face_moves = self.face_motion.update(actions, t)
-        nodded, shook = self.gestures.update(pose, t, self.strictness * self.pose_noise, face_moves)
-        if nodded or shook:
-            machine = self.gestures.nod if nodded else self.gestures.shake
-            events.append(
-                GestureEvent("nod" if nodded else "shake", self.face, machine.start, round(machine.amplitude, 1))
-            )
+    def _find_gestures(self, sighting: Sighting, t: float, events: list[Event]) -> None:
+        head, gestures = Head.of(sighting.fit), self.gestures
+        if not sighting.continuous:
+            gestures.jump(head)
+        if kind := gestures.update(head, t, self.speech.speaking, self.strictness, self.pose_noise):
+            machine = gestures.nod if kind == "nod" else gestures.shake
+            events.append(GestureEvent(kind, self.face, machine.start, round(machine.amplitude, 1)))
 
     def _cues(self, actions: Actions, eye_cues: EyeCues, t: float, events: list[Event]) -> dict[str, float]:
         on: dict[str, float] = {}
@@ -68,11 +49,15 @@ class AffectEstimator:
         for cue, switch in zip(CUES, self.switches, strict=True):
             if (cue.name, cue.side) in eye_cues:
                 value = eye_cues[cue.name, cue.side] / self.strictness
-            elif cue.name not in ("nod", "shake"):
-                value = strength(cue, actions) / self.strictness
-            else:
+            elif cue.name in ("nod", "shake"):
                 machine = self.gestures.nod if cue.name == "nod" else self.gestures.shake
-                value = machine.active * machine.amplitude / (GESTURES.amplitude * self.strictness * self.pose_noise)
+                value = machine.active * max(
+                    machine.amplitude / (GESTURES.faint * self.strictness * self.pose_noise), 1
+                )
+            elif cue.name == "speaking":
+                value = float(self.speech.speaking)
+            else:
+                value = strength(cue, actions) / self.strictness / (cue.in_speech if self.speech.speaking else 1)
             if switch.update(value, t, 0 if self.still else cue.hold):
                 event = CueEvent("cue_start" if switch.on else "cue_end", self.face, cue.name, cue.side)
                 (started if switch.on else events).append(event)
@@ -95,5 +80,6 @@ class AffectEstimator:
                 events.append(CueEvent("cue_end", self.face, cue.name, cue.side))
         previous = self.decision.label
         self.gestures, self.switches, self.decision = Gestures(), [Switch() for _ in CUES], Decision()
+        self.speech = Speech()
         if previous != self.decision.label:
             events.append(StateEvent(self.face, self.decision.label, previous))

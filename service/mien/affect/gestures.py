@@ -1,38 +1,22 @@
 """The eight-stage machine that recognises a nod or a shake (Fig. 15): three strokes in alternate directions."""
 
-import cmath
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal
 
-from mien.geometry.pose import Pose
+from mien.affect.head_motion import Extreme, Head, HeadMotion, Sample
+from mien.affect.strokes import Strokes, is_gesture
 
 
 @dataclass(frozen=True, slots=True)
 class GestureParameters:
-    # Degrees as measured, at the default sensitivity.
-    stroke: float = 1.2  # The least for each stroke,
-    amplitude: float = 2.0  # for the longest of the three,
-    travel: float = 5.3  # and for all three together.
-    # Times those. People bob as they speak, and a moving mouth or brow bends the measured pose.
-    while_face_moves: float = 1.7
-    alike: float = 0.17  # The least share of the middle stroke for the other two. Less is a glance that overshoots.
+    """These cut the head's motion into strokes. `strokes` judges them."""
 
-    # Seconds, from the moment when the head leaves an extreme.
-    stroke_seconds: float = 0.75  # The most for any stroke,
-    middle_seconds: float = 0.62  # for the middle one,
-    last_seconds: float = 0.4  # and from the start of the last one to the event.
-    shortest_cycle: float = 0.17  # Anything quicker is the tracker's jitter.
-    longest_wide_cycle: float = 1.15  # A slower cycle is a look both ways,
-    wide_degrees: float = 20  # if it is wider than this.
-    extreme_degrees: float = 0.3  # A head this near to its extreme has not left it yet.
-
-    straight: float = 2.1  # A gesture travels this many times as far along its axis as across it.
-    straight_if_slow: float = 2.8  # A slow one must be straighter, because heads sway.
-    slow_seconds: float = 0.45  # It is slow if its middle stroke takes longer than this.
-    roll_weight: float = 0.6  # A degree of roll counts as this much across.
-    across_noise: float = 0.3  # Degrees across that are taken for noise.
+    stroke: float = 1.2  # The least degrees for a stroke, at the default sensitivity.
+    stroke_seconds: float = 0.75  # The most for a stroke, from the moment when the head leaves an extreme.
+    faint: float = 2.0  # Degrees. A gesture of this amplitude gives its cue the least strength.
+    prolonging: float = 0.17  # The share of a gesture's amplitude that a stroke needs to keep it going.
 
 
 GESTURES = GestureParameters()
@@ -66,36 +50,14 @@ _NEXT = {
 }
 
 
-class Sample(NamedTuple):
-    along: float
-    t: float
-    strayed: float  # how far the head has travelled across the axis so far
-
-
-@dataclass(slots=True)
-class Extreme:
-    along: float = 0.0
-    # As the head left it.
-    t: float = -math.inf
-    strayed: float = 0.0
-
-    def follow(self, here: Sample, direction: int) -> None:
-        beyond = direction * (here.along - self.along)
-        if beyond > -GESTURES.extreme_degrees:
-            self.t, self.strayed = here.t, here.strayed
-            if beyond > 0:
-                self.along = here.along
-
-
 @dataclass(slots=True)
 class Machine:
     stage: Stage = Stage.IDLE
     direction: int = 0  # of the stroke under way
-    # Where the last three strokes began, and how far the last has got. While idle, the last two are the recent
+    # Where the last four strokes began, and how far the last has got. While idle, the last two are the recent
     # lowest and highest points.
-    extremes: list[Extreme] = field(default_factory=lambda: [Extreme() for _ in range(4)])
-    across: complex = 0j
-    strayed: float = 0.0
+    extremes: list[Extreme] = field(default_factory=lambda: [Extreme(*Sample()) for _ in range(5)])
+    chained: bool = False  # whether a stroke led into the last three
     # Of the gesture, once it is recognised.
     start: float = 0.0
     amplitude: float = 0.0
@@ -105,39 +67,43 @@ class Machine:
     def active(self) -> bool:
         return self.stage is Stage.GOING_ON
 
-    def update(self, along: float, across: complex, t: float, strictness: float) -> bool:
-        """Whether this sample completes a gesture. `across` has the other two axes."""
-        if (aside := abs(across - self.across) - GESTURES.across_noise) > 0:
-            self.across += (across - self.across) * aside / (aside + GESTURES.across_noise)
-            self.strayed += aside
-        here, least = Sample(along, t, self.strayed), GESTURES.stroke * strictness
+    def update(self, here: Sample, least: float) -> bool:
+        """Whether there are three strokes, each of at least `least` degrees, that await the test."""
         if not self.stage:
             self._wait(here, least)
             return False
         tip = self.extremes[-1]
         tip.follow(here, self.direction)
-        if self._has_stalled(t):
+        if self._has_stalled(here.t):
             self.stop(here)
-        elif self.direction * (tip.along - along) >= least:
+        elif self.direction * (tip.along - here.along) >= least:
             self._turn(-self.direction, here)
-        return self.stage >= Stage.THIRD_PLUS and self._judge(t, strictness)
+        if self.active:
+            self._prolong(here.t)
+        return Stage.THIRD_PLUS <= self.stage < Stage.GOING_ON
+
+    def recognise(self, t: float) -> None:
+        _, a, b, c, d = self.extremes
+        self.amplitude = max(abs(b.along - a.along), abs(c.along - b.along), abs(d.along - c.along))
+        self.stage, self.start, self.renewed_at = Stage.GOING_ON, a.t, t
 
     def stop(self, here: Sample) -> None:
-        self.stage, self.extremes[2:] = Stage.IDLE, [Extreme(*here), Extreme(*here)]
+        self.stage, self.extremes[-2:] = Stage.IDLE, [Extreme(*here), Extreme(*here)]
 
     def _wait(self, here: Sample, least: float) -> None:
-        for index, direction in ((2, -1), (3, 1)):
+        for index, direction in ((-2, -1), (-1, 1)):
             if here.t - self.extremes[index].t > GESTURES.stroke_seconds:
                 self.extremes[index] = Extreme(*here)
             self.extremes[index].follow(here, direction)
         *_, low, high = self.extremes
         if here.along - low.along >= least:
-            self.extremes[3] = low
+            self.extremes[-1] = low
             self._turn(1, here)
         elif high.along - here.along >= least:
             self._turn(-1, here)
 
     def _turn(self, direction: int, here: Sample) -> None:
+        self.chained = self.stage >= Stage.THIRD_PLUS
         self.stage, self.direction = _NEXT[self.stage, direction], direction
         self.extremes = [*self.extremes[1:], Extreme(*here)]
 
@@ -147,60 +113,46 @@ class Machine:
             return t - self.renewed_at > GESTURES.stroke_seconds
         return tip.t - origin.t > GESTURES.stroke_seconds or t - tip.t > GESTURES.stroke_seconds / 2
 
-    def _judge(self, t: float, strictness: float) -> bool:
-        a, b, c, d = self.extremes
-        strokes = _, middle, last = abs(b.along - a.along), abs(c.along - b.along), abs(d.along - c.along)
-        if self.active:
-            # Only a stroke that is large enough for the gesture prolongs it, and only once.
-            if self.renewed_at <= c.t and last >= max(GESTURES.alike * self.amplitude, d.strayed - c.strayed):
-                self.renewed_at = t
-            return False
-        longest, travel = max(strokes), sum(strokes)
-        large = (
-            min(min(strokes) / GESTURES.stroke, longest / GESTURES.amplitude, travel / GESTURES.travel) >= strictness
-        )
-        alike = min(strokes) >= GESTURES.alike * middle
-        brisk = (
-            GESTURES.shortest_cycle
-            <= c.t - a.t
-            <= (GESTURES.longest_wide_cycle if middle > GESTURES.wide_degrees else math.inf)
-        )
-        brisk &= c.t - b.t <= GESTURES.middle_seconds and t - c.t <= GESTURES.last_seconds
-        straight = travel >= (GESTURES.straight_if_slow if c.t - b.t > GESTURES.slow_seconds else GESTURES.straight) * (
-            d.strayed - a.strayed
-        )
-        if large and alike and brisk and straight:
-            self.stage, self.start, self.amplitude, self.renewed_at = Stage.GOING_ON, a.t, longest, t
-        return self.active
+    def _prolong(self, t: float) -> None:
+        """Only a stroke that is large enough for the gesture prolongs it, and only once."""
+        *_, origin, tip = self.extremes
+        least = max(GESTURES.prolonging * self.amplitude, tip.strayed - origin.strayed)
+        if self.renewed_at <= origin.t and abs(tip.along - origin.along) >= least:
+            self.renewed_at = t
 
 
 @dataclass(slots=True)
 class Gestures:
-    """Both machines, fed with the head's turns about its own axes, so that a tilted head nods like an upright one."""
-
+    motion: HeadMotion = field(default_factory=HeadMotion)
     nod: Machine = field(default_factory=Machine)
     shake: Machine = field(default_factory=Machine)
-    pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
-    turned: complex = 0j  # sideways + i upwards, summed over the frames
 
-    def jump(self, pose: Pose) -> None:
+    def jump(self, head: Head) -> None:
         """A gap or a leap is never a stroke. A gesture that has been sent goes on, or it would be sent twice."""
-        self.pose = pose
+        self.motion.jump(head)
         self.nod, self.shake = (machine if machine.active else Machine() for machine in (self.nod, self.shake))
 
-    def update(self, pose: Pose, t: float, strictness: float, face_moves: bool = False) -> tuple[bool, bool]:
-        """Whether a nod and whether a shake is recognised in this frame."""
-        step = complex((pose.yaw - self.pose.yaw) * math.cos(math.radians(pose.pitch)), pose.pitch - self.pose.pitch)
-        self.turned += step * cmath.rect(1, math.radians(pose.roll))
-        self.pose = pose
-        sideways, upwards = self.turned.real, self.turned.imag
-        if face_moves:
-            strictness *= GESTURES.while_face_moves
-        nodded = self.nod.update(upwards, complex(sideways, GESTURES.roll_weight * pose.roll), t, strictness)
-        shook = self.shake.update(sideways, complex(upwards, GESTURES.roll_weight * pose.roll), t, strictness)
-        # A "no" on the heels of a "yes" ends it.
-        if nodded:
-            self.shake.stop(Sample(sideways, t, self.shake.strayed))
-        elif shook:
-            self.nod.stop(Sample(upwards, t, self.nod.strayed))
-        return nodded, shook and not nodded
+    def update(
+        self,
+        head: Head,
+        t: float,
+        speaking: bool,
+        strictness: float,
+        pose_noise: float = 1.0,
+        test: Callable[[Strokes], bool] = is_gesture,
+    ) -> Literal["nod", "shake"] | None:
+        """`nod` or `shake`, if one is recognised in this frame. It must be `pose_noise` times larger."""
+        upwards, sideways = self.motion.update(head, t)
+        scale, nod, shake = strictness * pose_noise, self.nod, self.shake
+        least, allowed = GESTURES.stroke * scale, max(1 / strictness, 1)
+        may_nod, may_shake = nod.update(upwards, least), shake.update(sideways, least)
+        up, right = self.motion.up, self.motion.right
+        if may_nod and test(Strokes(True, nod.extremes, nod.chained, t, up.noise, speaking, scale, allowed)):
+            nod.recognise(t)
+            shake.stop(sideways)
+            return "nod"
+        if may_shake and test(Strokes(False, shake.extremes, shake.chained, t, right.noise, speaking, scale, allowed)):
+            shake.recognise(t)
+            nod.stop(upwards)  # A "no" on the heels of a "yes" ends it.
+            return "shake"
+        return None

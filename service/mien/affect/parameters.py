@@ -10,8 +10,9 @@ class AffectParameters:
     # A state that has not held for this long ends, even if no other has lasted long enough to follow it.
     state_lapse_seconds: float = 1.0
     lapsed_margin: float = 0.5  # Until then, its confidence is multiplied by this.
-    face_motion: float = 0.8  # A face moves when a unit of its mouth or brows changes by this many grades,
-    face_motion_seconds: float = 0.9  # and counts as moving for this long afterwards.
+    # A talker's brows and head are never at rest. So Livingston's states, but for the gestures', must hold this long
+    talking_dwell: float = 1.5
+    talking_seconds: float = 3.0  # until this long after the person last spoke.
 
 
 AFFECT = AffectParameters()

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mien.affect.parameters import AFFECT
-from mien.affect.rules import NEUTRAL, Rule, Rules
+from mien.affect.rules import LIVINGSTON, NEUTRAL, Rule, Rules
 from mien.results import State
+
+_SLOW_IN_TALK = [rule for rule in LIVINGSTON if rule.dwell]  # An app's own rules keep their dwell.
 
 
 def first_that_holds(rules: Rules, cues: Mapping[str, float]) -> Rule:
@@ -34,6 +36,7 @@ class Decision:
     margin: float = 1.0  # when it last held
     challenger: str = NEUTRAL.label
     challenged_at: float = 0.0
+    spoke_at: float = -math.inf
 
     def reopen(self) -> None:
         """For another tree: the state ends in the next frame unless that tree gives it too."""
@@ -44,10 +47,17 @@ class Decision:
         rule = first_that_holds(rules, cues)
         if rule.label != self.challenger:
             self.challenger, self.challenged_at = rule.label, t
-        if not patient or rule.label == self.label or t - self.challenged_at >= rule.dwell:
+        if "speaking" in cues:
+            self.spoke_at = t
+        if not patient or rule.label == self.label or self._has_dwelt(rule, t):
             self.label, self.held_at, self.margin = rule.label, t, _margin(rule, cues)
             self.because = [cue for cue in cues if cue in rule.needs.all or cue in rule.needs.any]
             return State(self.label, round(confidence * self.margin, 2), self.because.copy())
         if t - self.held_at > AFFECT.state_lapse_seconds:
             self.label, self.because, self.margin = NEUTRAL.label, [], 1.0
         return State(self.label, round(confidence * self.margin * AFFECT.lapsed_margin, 2), self.because.copy())
+
+    def _has_dwelt(self, rule: Rule, t: float) -> bool:
+        held = t - self.challenged_at
+        talking = t - self.spoke_at < AFFECT.talking_seconds
+        return held >= rule.dwell and not (talking and held < AFFECT.talking_dwell and rule in _SLOW_IN_TALK)

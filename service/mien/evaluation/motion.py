@@ -1,57 +1,56 @@
 """Gestures and tracking over time."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from mien import datasets
-from mien.affect.gestures import Gestures
+from mien.datasets import head_series
+from mien.datasets.head_series import Series, Span, gestures_in
 from mien.evaluation.systems import OURS, Figures, System, percent
-from mien.geometry import landmarks as lm
-from mien.geometry.pose import Pose
+from mien.options import Options
 from mien.recordings.one_pass import analyze_video
 from mien.session import Models
 
-# In the signers' own 100 points.
-_EYES, _NOSE = slice(0, 16), slice(36, 48)
-_NECK_TO_NOSE = 1.3  # in widths of the two eyes together
-_SENTENCES = {"affirmative": 0, "negative": 1}  # the index of the right gesture
+EAGER = 0.75  # the sensitivity for those who want every small gesture
+_STRICTNESS = {"": Options().strictness, f" at sensitivity {EAGER}": Options(sensitivity=EAGER).strictness}
 
 
-def _sentences(path: Path) -> Iterator[list[bool]]:
-    """For each labelled sentence, whether a nod and whether a shake was recognised in it."""
-    recording = np.load(datasets.required(path))
-    points = lm.as_points(recording["points"].astype(float))
-    nose = points[:, _NOSE].mean(axis=1)
-    angles = (nose - np.median(nose.real) - 1j * np.median(nose.imag)) * np.degrees(1) / _NECK_TO_NOSE
-    angles /= np.median(np.ptp(points[:, _EYES].real, axis=1))
-    rolls = np.angle(points[:, _EYES].reshape(-1, 2, 8).mean(axis=2) @ [-1, 1], deg=True)
-    gestures = Gestures()
-    seen = [
-        gestures.update(Pose(angle.real, -angle.imag, roll), t, 1)
-        for angle, roll, t in zip(angles.tolist(), rolls.tolist(), recording["t"].tolist(), strict=True)
-    ]
-    for labelled, frames in itertools.groupby(zip(recording["label"], seen, strict=True), key=lambda frame: frame[0]):
-        if labelled:
-            yield np.any([recognised for _, recognised in frames], axis=0).tolist()
+def _kinds_within(series: Series, spans: Sequence[Span], strictness: float) -> list[set[str]]:
+    seen = list(gestures_in(series, strictness))
+    return [{kind for t, kind in seen if start <= t <= end} for start, end in spans]
 
 
 def signers_gestures(root: Path, _: dict[str, System]) -> Figures:
-    """The set has points and no pictures, so this measures the gesture machines alone."""
+    """The set has points and no pictures, so this measures the gesture machines alone. Signer a is in their fit."""
     figures = {}
     for signer in "ab":
-        outcomes = np.array(
-            [
-                (seen[right], seen[1 - right])
-                for kind, right in _SENTENCES.items()
-                for seen in _sentences(root / f"{signer}_{kind}.npz")
-            ]
-        )
-        figures[f"signer {signer}: sentences with the right gesture, %"] = {OURS: percent(outcomes[:, 0])}
-        figures[f"signer {signer}: with the wrong one, %"] = {OURS: percent(outcomes[:, 1])}
+        recordings = {kind: head_series.signer(root, signer, name) for name, kind in head_series.SENTENCES.items()}
+        for setting, strictness in _STRICTNESS.items():
+            seen = [(kind, each) for kind in recordings for each in _kinds_within(*recordings[kind], strictness)]
+            right, wrong = [kind in each for kind, each in seen], [bool(each - {kind}) for kind, each in seen]
+            figures[f"signer {signer}: sentences with the right gesture{setting}, %"] = {OURS: percent(right)}
+            figures[f"signer {signer}: with the wrong one{setting}, %"] = {OURS: percent(wrong)}
     return figures
+
+
+def head_motion(root: Path, _: Models) -> Figures:
+    """The machines alone, on OpenFace's poses of people who are not in their fit."""
+    takes = [take for take in head_series.prompted(root) if take.person > head_series.LAST_PERSON_FITTED]
+    clips = [(series, spans) for series, spans in head_series.signing(root) if spans]
+    figures: dict[str, float] = {}
+    for setting, strictness in _STRICTNESS.items():
+        seen = [
+            (head_series.PROMPTED_GESTURES.get(take.act), {kind for _, kind in gestures_in(take.series, strictness)})
+            for take in takes
+        ]
+        negations = [each for series, spans in clips for each in _kinds_within(series, spans, strictness)]
+        figures |= {
+            f"prompted gestures found{setting}, %": percent([kind in each for kind, each in seen if kind]),
+            f"with the wrong one{setting}, %": percent([bool(each - {kind}) for kind, each in seen if kind]),
+            f"other acts with a gesture{setting}, %": percent([bool(each) for kind, each in seen if not kind]),
+            f"signed negations with a shake{setting}, %": percent(["shake" in each for each in negations]),
+        }
+    return {name: {OURS: value} for name, value in figures.items()}
 
 
 def video_tracking(folder: Path, models: Models) -> Figures:

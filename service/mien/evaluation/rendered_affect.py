@@ -1,15 +1,17 @@
 """Gestures and states from pixels to events, on videos of rendered heads that no model was trained on."""
 
+import collections
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from mien.evaluation.motion import EAGER
 from mien.evaluation.systems import OURS, Figures, percent
 from mien.results import FrameResult, GestureEvent
-from mien.session import Models, Session
-from mien.training.rendering.films import RATE, Film, Scene, films
+from mien.session import Models, Session, Tracked
+from mien.training.rendering.films import CLEAR_DEGREES, RATE, Film, Scene, films
 from mien.training.rendering.head import head_files
 
 _GESTURES = ("nod", "shake")
@@ -23,18 +25,21 @@ class Outcome(NamedTuple):
     false: int
 
 
-def watch(film: Film, models: Models, rates: Sequence[int]) -> dict[int, list[FrameResult]]:
+def watch(film: Film, models: Models, rates: Sequence[int]) -> dict[int, list[Tracked]]:
     sessions = {rate: Session(models=models) for rate in rates}
-    results: dict[int, list[FrameResult]] = {rate: [] for rate in rates}
+    tracked: dict[int, list[Tracked]] = {rate: [] for rate in rates}
     for number, (t, picture) in enumerate(film.frames()):
         for rate, session in sessions.items():
             if number % (RATE // rate) == 0:
-                results[rate].append(session.update(picture, t))
-    return results
+                tracked[rate].append(session.track(picture, t))
+    return tracked
 
 
-def match_gestures(scenes: Iterable[Scene], results: Iterable[FrameResult]) -> Outcome:
-    """A gesture owns the first event of its kind. Every other event is false, a second one for it included."""
+def match_gestures(scenes: Iterable[Scene], results: Iterable[FrameResult], least: float = 0) -> Outcome:
+    """A gesture owns the first event of its kind. Every other event is false, a second one for it included.
+
+    A gesture of fewer than `least` degrees is neither found nor missed.
+    """
     events = [
         (result.t, event.type) for result in results for event in result.events if isinstance(event, GestureEvent)
     ]
@@ -43,26 +48,37 @@ def match_gestures(scenes: Iterable[Scene], results: Iterable[FrameResult]) -> O
         own = [(t, kind) for t, kind in events if kind == scene.act.label and scene.start <= t <= scene.end + _LATE]
         if own:
             events.remove(own[0])
-            delays.append(own[0][0] - scene.start - scene.act.facts["completed"])
-        missed += not own
+        if scene.act.facts["amplitude"] >= least:
+            delays += [t - scene.start - scene.act.facts["completed"] for t, _ in own[:1]]
+            missed += not own
     return Outcome(delays, missed, len(events))
 
 
+def _scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    delays = [1000 * delay for outcome in outcomes for delay in outcome.delays]
+    missed, false = sum(outcome.missed for outcome in outcomes), sum(outcome.false for outcome in outcomes)
+    scores = {"F1": 2 * len(delays) / (2 * len(delays) + missed + false), "found": len(delays)}
+    scores |= {"missed": missed, "false": false}
+    if delays:
+        scores["median delay, ms"] = float(np.median(delays))
+        scores["90th percentile of delay, ms"] = float(np.percentile(delays, 90))
+    return scores
+
+
 def gestures(heads: Path, models: Models) -> Figures:
-    outcomes: dict[int, list[Outcome]] = {10: [], 15: [], 30: []}
+    """Clear gestures at the default sensitivity, and those of every size at a higher one."""
+    outcomes = collections.defaultdict(list)
     for _, film in films(head_files(heads, held_out=True), "gestures"):
-        for rate, results in watch(film, models, list(outcomes)).items():
-            outcomes[rate].append(match_gestures(film.scenes, results))
-    figures: dict[str, float] = {}
-    for rate, each in outcomes.items():
-        delays = [1000 * delay for outcome in each for delay in outcome.delays]
-        missed, false = sum(outcome.missed for outcome in each), sum(outcome.false for outcome in each)
-        figures[f"{rate} fps: F1"] = 2 * len(delays) / (2 * len(delays) + missed + false)
-        figures |= {f"{rate} fps: found": len(delays), f"{rate} fps: missed": missed, f"{rate} fps: false": false}
-        if delays:
-            figures[f"{rate} fps: median delay, ms"] = float(np.median(delays))
-            figures[f"{rate} fps: 90th percentile of delay, ms"] = float(np.percentile(delays, 90))
-    return {name: {OURS: value} for name, value in figures.items()}
+        for rate, tracked in watch(film, models, (10, 15, 30)).items():
+            usual, eager = Session(models=models), Session(models=models, sensitivity=EAGER)
+            clear = match_gestures(film.scenes, map(usual.read, tracked), CLEAR_DEGREES)
+            outcomes[f"{rate} fps, from {CLEAR_DEGREES} degrees"].append(clear)
+            outcomes[f"{rate} fps, sensitivity {EAGER}"].append(match_gestures(film.scenes, map(eager.read, tracked)))
+    return {
+        f"{setting}: {name}": {OURS: value}
+        for setting, each in outcomes.items()
+        for name, value in _scores(each).items()
+    }
 
 
 def state_given(scene: Scene, results: Iterable[FrameResult]) -> str | None:
@@ -76,7 +92,7 @@ def states(heads: Path, models: Models) -> Figures:
     right: dict[str, list[bool]] = {}
     changes = 0
     for _, film in films(head_files(heads, held_out=True), "states"):
-        (results,) = watch(film, models, [15]).values()
+        results = list(map(Session(models=models).read, watch(film, models, [15])[15]))
         shown = [scene for scene in film.scenes if scene.act.label != "blink"]
         changes += sum(e.type == "state" for result in results if result.t < shown[0].start for e in result.events)
         for scene in shown:

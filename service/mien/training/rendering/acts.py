@@ -127,6 +127,37 @@ def look_both_ways(rng: Generator) -> Act:
     )
 
 
+def looking_round(rng: Generator) -> Act:
+    """Briskly to one side and the other, as before crossing a road, with a rest at each."""
+    furthest, stay = rng.choice([-1, 1]) * rng.uniform(18, 35), rng.uniform(0.15, 0.4)
+    times = np.cumsum([0, rng.uniform(0.3, 0.5), stay, rng.uniform(0.5, 0.7), rng.uniform(0, stay), 0.4])
+    return Act("looking round", times[-1], lambda t: Move(furthest * float(np.interp(t, times, [0, 1, 1, -1, -1, 0]))))
+
+
+def beating(rng: Generator) -> Act:
+    """A talker's small dips of the head, in time with the words."""
+    size, hertz = rng.uniform(2, 3.5), rng.uniform(1.5, 3.5)
+    return Act("beating", 4 / hertz, lambda t: Move(pitch=size * (math.cos(math.tau * hertz * t) - 1) / 2))
+
+
+def circling(rng: Generator) -> Act:
+    """Round in a circle, or to and fro on a diagonal."""
+    size, hertz, lag = rng.uniform(2, 10), rng.uniform(0.8, 3), rng.uniform(0, math.tau)
+
+    def move(t: float) -> Move:
+        phase = math.tau * hertz * t
+        return Move(size * math.sin(phase), size * math.sin(phase + lag)).times(_held(t, 3, 0.2))
+
+    return Act("circling", 3, move)
+
+
+def swaying(rng: Generator) -> Act:
+    """From side to side, as to music. The head rolls more than it turns."""
+    size, hertz = rng.uniform(3, 10), rng.uniform(0.5, 1.2)
+    furthest = Move(size * rng.uniform(-0.7, 0.7), size * rng.uniform(-0.3, 0.3), size, shift=0.01 * size)
+    return Act("swaying", 4, lambda t: furthest.times(math.sin(math.tau * hertz * t) * _held(t, 4, 0.3)))
+
+
 def blink() -> Act:
     return hold("blink", Move(morphs=dict.fromkeys(both("eyeClose"), 1)), 0.26, ramp=0.08)
 

@@ -21,6 +21,7 @@ from mien.training.rendering.acts import Act, Move
 from mien.training.rendering.head import Head, Shot
 
 RATE = 30  # frames a second. Every second or third frame makes a slower video.
+CLEAR_DEGREES = 6  # The default sensitivity must find a gesture of this size.
 _SIDE = 224  # pixels
 _NOISE = 2  # grey levels
 _OPENING = 2.0  # seconds at rest
@@ -50,6 +51,10 @@ class Film:
         self.scenes += [Scene(self.seconds + (longest - each.seconds) / 2, each) for each in (act, *during)]
         self.seconds += longest + pause
 
+    def moves(self) -> Iterator[tuple[float, Move]]:
+        for t in (np.arange(round(self.seconds * RATE)) / RATE).tolist():
+            yield t, Move.sum(each.act.move(t - each.start) for each in self.scenes if each.start <= t < each.end)
+
     def frames(self) -> Iterator[tuple[float, Pixels]]:
         """Times and BGR pictures, from a camera that is a little off to one side, in a light of its own."""
         rng = self.rng
@@ -57,8 +62,7 @@ class Film:
         seated = Shot(Pose(*rng.normal(0, (5, 5, 1.5))), light=light, ambient=rng.uniform(0.45, 0.8), field_of_view=36)
         wall = np.asarray(cv2.resize(rng.uniform(90, 170, (4, 4, 3)).astype(np.uint8), (_SIDE, _SIDE)), np.uint8)
         last, picture = None, wall
-        for t in (np.arange(round(self.seconds * RATE)) / RATE).tolist():
-            move = Move.sum(scene.act.move(t - scene.start) for scene in self.scenes if scene.start <= t < scene.end)
+        for t, move in self.moves():
             distance = seated.distance - move.nearer
             shot = dataclasses.replace(
                 seated,

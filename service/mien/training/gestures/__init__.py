@@ -1,0 +1,1 @@
+"""Fits the test that tells a gesture from other motion of the head."""
