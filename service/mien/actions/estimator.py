@@ -102,7 +102,7 @@ class ActionEstimator:
 
         baseline, present, moving = self.baseline_levels.levels, self.grading.present, self._speed_slack(pose, elapsed)
         upper_grades = {
-            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else upper + noise)
+            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else upper + moving + noise)
             for name, noise in self.noise.slacks(levels, present, 0.0 if lids.shut else step).items()
         }
         grades = {

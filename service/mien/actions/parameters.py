@@ -23,7 +23,7 @@ class ActionParameters:
     upper_slack_per_pitch: float = 0.04
     lower_slack_per_yaw: float = 0.015
     lower_slack_per_pitch: float = 0.012
-    # A nod shakes the lower face's levels, so there is slack for each degree a second beyond a calm speed.
+    # A nod shakes every level, so there is slack for each degree a second beyond a calm speed.
     slack_per_speed: float = 0.012
     calm_speed: float = 25
     calming_seconds: float = 0.3  # The time constant with which a peak of speed is forgotten.

@@ -26,7 +26,8 @@ def load_aam(folder: Folder) -> "Model":
 def _shares_of_actions(folder: Folder) -> dict[str, float]:
     if model_files.read_manifest(folder)["files"][model_files.ACTIONS].get("licensed", "none") != "none":
         return dict.fromkeys(LEVEL_NAMES, 1.0)  # It has learnt from people's FACS codes, which the eye network has not.
-    return {"AU06": 0.5, "AU09": 0.5}  # These reach beyond the eye's patch.
+    # It sees the whole face, so a turn moves it less. But it takes a glance or a shadow for AU4 and AU7.
+    return {"AU01": 0.5, "AU02": 0.4, "AU04": 0.2, "AU05": 0.4, "AU06": 0.5, "AU07": 0.2, "AU09": 0.5}
 
 
 def _neural(folder: Folder) -> NeuralTracker:
