@@ -68,11 +68,26 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
         yield "disturbances", f"{figure}, % of frames", 0, most
     yield "videos", "no-face.mp4: frames with a face, %", 0, 0
     for signer in "ab":
-        yield "signers", f"signer {signer}: sentences with the right gesture, %", 70, 100
-        yield "signers", f"signer {signer}: with the wrong one, %", 0, 2
+        yield "signers", f"signer {signer}: sentences with the right gesture at sensitivity 0.75, %", 70, 100
+        yield "signers", f"signer {signer}: with the wrong one at sensitivity 0.75, %", 0, 2
     for rate in (10, 15, 30):
-        yield "rendered-gestures", f"{rate} fps: F1", 0.95, 1
-        yield "rendered-gestures", f"{rate} fps: median delay, ms", 0, 200
+        yield "rendered-gestures", f"{rate} fps, sensitivity 0.75: F1", 0.95, 1
+        yield "rendered-gestures", f"{rate} fps, sensitivity 0.75: median delay, ms", 0, 200
+        yield "rendered-gestures", f"{rate} fps, from 6 degrees: F1", 0.97, 1
+        yield "rendered-gestures", f"{rate} fps, from 6 degrees: 90th percentile of delay, ms", 0, 260
+    yield "head-motion", "prompted gestures found, %", 98, 100
+    yield "head-motion", "other acts with a gesture, %", 0, 2
+    for video in _VIDEOS_OF_A_FACE[1:]:
+        yield "videos", f"{video}: gestures", 0, 0
+    yield "talk-gestures", "nods a minute in clips not coded for them", 0, 0.5
+    yield "talk-gestures", "shakes a minute in clips not coded for them", 0, 1.3
+    yield "talk-gestures", "clips coded for shakes that have one, %", 70, 100
+    yield "talk-gestures", "clips coded for nods that have one at sensitivity 0.75, %", 55, 100
+    yield "talk-gestures", "frames with speaking, %", 50, 100
+    yield "talk-gestures", "changes of state a minute", 0, 10
+    yield "speech", "spoken sentences: frames with speaking, %", 80, 100
+    for silent in ("silent people", "still-head.mp4"):
+        yield "speech", f"{silent}: frames with speaking, %", 0, 5
     yield "rendered-states", "all: right, %", 90, 100
     yield "rendered-states", "changes of state at rest", 0, 0
 

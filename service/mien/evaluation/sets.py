@@ -17,6 +17,7 @@ from mien.evaluation import (
     motion,
     openface,
     real_faces,
+    speakers,
     systems,
     talk,
 )
@@ -87,6 +88,10 @@ def _disturbances(run: Run) -> Figures:
     return disturbances.false_units(run.folders["posed"], run.folders["blinks"], run.models)
 
 
+def _speech(run: Run) -> Figures:
+    return speakers.speech(run.folders["video"], run.folders["posed"], run.folders["blinks"], run.models)
+
+
 def _gaze(run: Run) -> Figures:
     return eyes.teacher_gaze(run.folders["fairface-val"], run.models, run.peer[PEER], run.peers)
 
@@ -99,6 +104,9 @@ MEASUREMENTS = {
     "genki": _on_stills("genki", expressions.genki_smiles, of_units=True),
     "london": _on_stills("london", expressions.london_faces),
     "signers": _on_stills("signers", motion.signers_gestures),
+    "head-motion": _on_series("head-motion", motion.head_motion),
+    "talk-gestures": _on_series("talk", speakers.gestures_and_states),
+    "speech": Measurement(("video", "posed", "blinks"), _speech),
     "scenes": _on_stills("scenes", finding.false_faces),
     "videos": _on_series("video", motion.video_tracking),
     "openface": _on_series("talk", openface.agreement),
