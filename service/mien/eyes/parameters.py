@@ -13,7 +13,7 @@ class EyeParameters:
     full_closure: float = 4.3
 
     # Blinks, by the openness of the eye that is more open.
-    blink_depth: float = 0.22  # A blink takes away this share of the openness that the eyes had just before,
+    blink_depth: float = 0.25  # A blink takes away this share of the openness that the eyes had just before,
     least_drop: float = 0.18  # and at least this much,
     drop_over_noise: float = 5.0  # and this many times the mean change between frames.
     noise_seconds: float = 2.0  # The time constant of that mean.
@@ -22,7 +22,7 @@ class EyeParameters:
     closing_seconds: float = 0.135  # "Just before" is this long. Slower lids are being lowered.
     blink_onset: float = 0.1  # A blink starts when this share is gone,
     blink_recovery: float = 0.4  # and ends when this share of what it took is back.
-    shutting_seconds: float = 0.15  # A full blink shuts the eyes within this time of falling.
+    shutting_seconds: float = 0.21  # A full blink shuts the eyes within this time of falling.
     longest_blink: float = 0.6  # Seconds. Eyes that stay shut for longer are not blinking.
     longest_partial_blink: float = 0.3  # Lids that stay lowered for longer have followed a look down.
     settling_seconds: float = 0.1  # After a blink, the upper face cannot be read for this long.
