@@ -88,6 +88,11 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "speech", "spoken sentences: frames with speaking, %", 80, 100
     for silent in ("silent people", "still-head.mp4"):
         yield "speech", f"{silent}: frames with speaking, %", 0, 5
+    yield "rendered-position", "error of distance, given one factor for each head, %: worst", 0, 5
+    yield "rendered-position", "change in turns to 40°, %: worst", 0, 3
+    yield "rendered-position", "change in grimaces, %: worst", 0, 3
+    for column, least in {"pose_Tx": 0.9, "pose_Ty": 0.85, "pose_Rx": 0.75, "pose_Ry": 0.9}.items():
+        yield "openface", f"{column}: median correlation", least, 1
     yield "rendered-states", "all: right, %", 90, 100
     yield "rendered-states", "changes of state at rest", 0, 0
 
