@@ -118,7 +118,7 @@ def test_a_jump_is_not_a_stroke():
     assert not Actor().play(2).jump().play(0.5, pitch=lambda t: swings(8)(t) - 20).jump().play(0.5).gestures
 
 
-@pytest.mark.parametrize(("sensitivity", "degrees"), [(0, 6.5), (0.5, 3.25), (1, 1.1)])
+@pytest.mark.parametrize(("sensitivity", "degrees"), [(0, 5.8), (0.5, 2.9), (1, 1)])
 def test_sensitivity_sets_the_smallest_gesture(sensitivity, degrees):
     def gestures(size):
         return Actor(options={"sensitivity": sensitivity}).play(2).play(2, pitch=swings(size, 1.5)).gestures

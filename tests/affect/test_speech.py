@@ -37,7 +37,7 @@ def test_the_open_jaw_of_speech_is_not_interested():
 
 def test_a_talkers_brows_must_stay_up_longer_to_change_the_state():
     assert not talker().play(1.2, **TALK, **RAISE).play(1, **TALK).sent("state")
-    assert talker().play(2, **TALK, **RAISE).state.label == "interested"
+    assert talker().play(2.5, **TALK, **RAISE).state.label == "interested"
     assert talker().play(4).play(0.8, **RAISE).state.label == "interested"
 
 

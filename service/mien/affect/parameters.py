@@ -11,7 +11,7 @@ class AffectParameters:
     state_lapse_seconds: float = 1.0
     lapsed_margin: float = 0.5  # Until then, its confidence is multiplied by this.
     # A talker's brows and head are never at rest. So Livingston's states, but for the gestures', must hold this long
-    talking_dwell: float = 1.5
+    talking_dwell: float = 2.0
     talking_seconds: float = 3.0  # until this long after the person last spoke.
 
 

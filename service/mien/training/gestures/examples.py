@@ -142,6 +142,7 @@ class Sources:
             for other in (acts.circling, acts.circling, acts.swaying, acts.glance, acts.looking_round) * 2:
                 film.add(other(rng), 1.2)
             film.add(acts.beating(rng), 1.2, (acts.talking(4, rng),))
+            film.add(acts.tossing(rng), 1.2)
             followed = index % 4 == 0  # by the camera, so that the nose stays in its place
             series = _unrendered(film, 0 if followed else rng.uniform(0.8, 1.2), rng)
             # At 30, 15 and 10 frames a second, and unevenly.

@@ -134,6 +134,13 @@ def looking_round(rng: Generator) -> Act:
     return Act("looking round", times[-1], lambda t: Move(furthest * float(np.interp(t, times, [0, 1, 1, -1, -1, 0]))))
 
 
+def tossing(rng: Generator) -> Act:
+    """One quick lift or dip of the chin, with a small rebound."""
+    furthest, rebound = rng.choice([-1, 1]) * rng.uniform(12, 25), rng.uniform(0.08, 0.14)
+    times = np.cumsum([0, *rng.uniform(0.18, 0.35, 3)])
+    return Act("tossing", times[-1], lambda t: Move(pitch=furthest * float(np.interp(t, times, [0, 1, -rebound, 0]))))
+
+
 def beating(rng: Generator) -> Act:
     """A talker's small dips of the head, in time with the words."""
     size, hertz = rng.uniform(2, 3.5), rng.uniform(1.5, 3.5)
