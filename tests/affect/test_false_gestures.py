@@ -101,3 +101,11 @@ def test_the_fit_learns_what_parts_its_examples():
     weights = fitting.fit(cases)
     assert fitting.passes(cases, weights) == {"prompted": (3, 3), "bent poses": (0, 3)}
     assert weights.unmoved > 0
+
+
+def test_the_confidence_falls_in_a_poor_picture(seated):
+    good, dim, small = (
+        watched(camera.film(seated, 1.5, np.random.default_rng(0)))[-1].faces[0].confidence
+        for camera in (Camera(), Camera(brightness=0.2, grain=5), Camera(scale=0.35, grain=8))
+    )
+    assert good > 0.95 and max(dim, small) < 0.8

@@ -24,6 +24,8 @@ class SmoothingParameters:
     noise_per_jitter: float = 5  # Jitter is how far the brows and nose move against each other between frames.
     noise_up: float = 1.04  # The noise changes by one of these factors in each frame,
     noise_down: float = 0.92  # and so settles near the lower third of the jitters.
+    poor_noise: float = 0.005  # Above this, the confidence of 70 points falls,
+    poorest_share: float = 0.6  # to this share of it at the most noise.
     still_seconds: float = 0.7  # The time constant of a part that is not moving.
     sides_per_degree: float = math.radians(0.25)  # A turn counts as the movement of a head of this radius.
     level_seconds: float = 0.15  # The time constant of an action unit's level,
@@ -77,7 +79,13 @@ class Smoother:
         rise = elapsed / SMOOTHING.reappearing_seconds
         self.visibility = {name: min(seen, self.visibility[name] + rise) for name, seen in fit.visibility.items()}
         eyes = fit.eyes and self._follow_gaze(fit.eyes, elapsed)
-        return Fit(self.points, fit.crop, self.pose, fit.confidence, self.visibility, self.levels, eyes, fit.asymmetry)
+        confidence = fit.confidence * (self._steadiness() if len(fit.points) == lm.COUNT else 1)
+        return Fit(self.points, fit.crop, self.pose, confidence, self.visibility, self.levels, eyes, fit.asymmetry)
+
+    def _steadiness(self) -> float:
+        """A network is sure of a dim or tiny face too. Only the jitter of its points shows a poor picture."""
+        poorness = max(self.noise - SMOOTHING.poor_noise, 0) / (SMOOTHING.most_noise - SMOOTHING.poor_noise)
+        return 1 - (1 - SMOOTHING.poorest_share) * poorness
 
     def _follow_points(self, raw: Points, size: float, kept: float) -> None:
         members, means, calm = _PARTS_OF[len(raw)]
