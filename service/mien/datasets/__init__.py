@@ -13,9 +13,9 @@ import numpy as np
 
 from mien.core.arrays import Pixels, Points
 from mien.errors import MienError
+from mien.frames.suffixes import is_image
 from mien.geometry import landmarks as lm
 
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".pgm"}
 _ADVICE = "Mien comes without data sets: prepare them as its manual says, and name their folder with --data"
 
 
@@ -67,7 +67,7 @@ def files(root: Path) -> list[Path]:
 
 
 def pictures(root: Path) -> list[Path]:
-    found = [path for path in files(root) if path.suffix.lower() in PICTURE_SUFFIXES]
+    found = [path for path in files(root) if is_image(path)]
     if not found:
         raise MienError("missing_input", f"{root} holds no pictures")
     return found
