@@ -46,7 +46,10 @@ class Inbox:
 
     def is_full(self) -> bool:
         """If so, the socket is not read, and that slows the sender down."""
-        return (len(self._messages) >= _MAX_MESSAGES or self._waiting_bytes > STREAM_BYTES) and not self._replaceable()
+        count, size = len(self._messages), self._waiting_bytes
+        if last := self._replaceable():  # A newer frame would take its place.
+            count, size = count - 1, size - _size(last)
+        return count >= _MAX_MESSAGES or size > STREAM_BYTES
 
     def put_text(self, text: str) -> None:
         self._put(text)
