@@ -271,6 +271,13 @@ def test_a_head_may_have_64_kib(impatient, length, status):
         assert statuses(client, 1) == [status]
 
 
+@pytest.mark.parametrize(("word", "status"), [(b"lossless", 414), (b"localhost", 431)])
+def test_a_line_of_a_streams_head_may_not_pass_8_kib(impatient, word, status):
+    with impatient.socket() as client:
+        client.sendall(HANDSHAKE.replace(word, b"x" * 8192))
+        assert statuses(client, 1) == [status]
+
+
 @pytest.mark.parametrize(("open_files", "kept"), [("256:", 300), ("256:256", 126)], ids=["soft limit", "hard limit"])
 def test_more_idle_connections_than_descriptors_keep_neither_a_probe_nor_a_stream_out(tmp_path, jpeg, open_files, kept):
     if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 512:

@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import time
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -22,7 +23,7 @@ import mien
 from mien.client import AsyncClient, Client, Stream, calls, replies
 from mien.client.stream_messages import StreamMessages
 from mien.frames.video import read_video
-from mien.results import FaceEvent, FrameResult, Summary
+from mien.results import Extra, FaceEvent, FrameResult, Summary
 from support import ROOT
 from support.browsing import site
 from support.media import write_video
@@ -120,6 +121,17 @@ def test_frames_give_the_librarys_own_results(client, nodding, way):
         assert results == [local.update(picture, t) for picture, t in nodding]
         assert remote.baseline() == local.baseline()
     assert kinds(results).count("nod") == 1
+
+
+@pytest.mark.parametrize("way", ["stream", "session"])
+def test_eyes_gaze_position_and_what_is_included_arrive(client, portrait, way):
+    options = {"include": get_args(Extra), "fov": 40}
+    with getattr(client, way)(**options) as remote:
+        result = remote.update(portrait, 0)
+    expected = mien.Session(**options).update(portrait, 0)
+    assert result == expected and result.to_json() == expected.to_json()
+    (face,) = result.faces
+    assert face.eyes.left and face.gaze and face.position and face.landmarks_3d
 
 
 def test_a_still_gives_the_librarys_result_in_each_form(client, portrait):

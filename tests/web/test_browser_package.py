@@ -1,6 +1,7 @@
 """mien.js as a bundle and as an npm package, and its type declarations."""
 
 import json
+import re
 import subprocess
 from typing import get_args, get_type_hints
 
@@ -8,6 +9,7 @@ import pytest
 
 import mien
 from mien import results
+from mien.affect import cues
 from mien.api.routes import STATIC
 from mien.core.version import VERSION
 from mien.options import Options
@@ -68,6 +70,12 @@ def test_the_package_holds_only_the_module_and_imports_outside_a_browser(project
     script = "console.log(Object.keys(await import('mien')).join())"
     command = [program("node"), "--input-type=module", "--eval", script]
     assert subprocess.check_output(command, cwd=project, text=True) == "MienError,connect\n"
+
+
+def test_the_declarations_name_every_cue():
+    """The compiler cannot tell, because the type also takes names that it does not know."""
+    declared = re.search(r"type Cue = Open<(.*?)>", (STATIC / "mien.d.ts").read_text("utf-8"), re.DOTALL)[1]
+    assert set(re.findall(r"\w+", declared)) == set(cues.NAMES)
 
 
 def test_the_declarations_fit_their_use_and_what_the_service_sends(project, portrait):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from mien.affect import cues
 from mien.options import Options
 from support import ROOT
 from support.browsing import (
@@ -80,6 +81,11 @@ def test_the_demo_reads_its_sample_and_loads_nothing_from_elsewhere(page, server
     expect(page.locator("#units .present", has_text="Lip corner puller")).to_be_visible()
     expect(page.locator("#delay")).to_have_text(re.compile(r"\d+ ms"))
     expect(page.locator("#rate")).to_have_text(re.compile(r"\d+ fps"))
+    expect(page.locator("#distance")).to_contain_text(re.compile(r"\d\d cm"))
+    expect(page.locator("#gaze")).to_contain_text(re.compile(r"yaw \D?\d+°"))
+    expect(page.locator(".openings b")).to_have_text([re.compile(r"\d+%")] * 2)
+    lamps = page.locator("#lamps li").evaluate_all("(lamps) => lamps.map((lamp) => lamp.dataset.cue)")
+    assert lamps and set(lamps) <= set(cues.NAMES)
     for name in ("overlay", "trace", "timeline"):
         drawn = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
         assert page.locator(f"#{name}").evaluate(drawn)
