@@ -129,7 +129,7 @@ class Sources:
             frames = [] if kept else list(film.frames())
             for view, (every, width) in views.items():
                 seen = (
-                    (t, cv2.resize(picture, None, fx=width, fy=1, interpolation=cv2.INTER_AREA))
+                    (t, np.asarray(cv2.resize(picture, None, fx=width, fy=1, interpolation=cv2.INTER_AREA), np.uint8))
                     for t, picture in frames[::every]
                 )
                 series = self._tracked(f"films/{name}-{view}", seen)
