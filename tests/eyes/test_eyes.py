@@ -99,3 +99,41 @@ def test_a_kept_baseline_brings_the_usual_opening():
 def test_a_tracker_that_cannot_read_eyes_gives_null():
     face = Actor().play(1).seen
     assert (face.eyes, face.gaze) == (None, None)
+
+
+def test_lids_that_drag_the_gaze_down_in_a_long_blink_are_no_look_away():
+    actor = Actor(OPEN_EYES).play(2).play(0.03, gaze_pitch=-25, **lids(0.6)).play(0.45, **SHUT_EYES).play(1)
+    assert (started(actor), len(actor.sent("blink"))) == ([], 1)
+
+
+def test_eyes_that_stay_shut_are_not_looking_away():
+    assert Actor(OPEN_EYES).play(2).play(1, gaze_yaw=30).play(2, **SHUT_EYES).cues == ["eyes_closed"]
+
+
+def test_a_new_usual_gaze_is_learnt_in_spite_of_glances_elsewhere():
+    actor = Actor(OPEN_EYES, steps=(0.25,)).play(3)
+    for _ in range(6):
+        actor.play(0.5, gaze_pitch=-30).play(20, gaze_yaw=25)
+    assert not actor.cues
+
+
+def test_the_usual_gaze_is_learnt_from_one_eye():
+    assert "looking_away" not in Actor(OPEN_EYES | {"left_lid": 1, "gaze_yaw": 20}).play(3).cues
+
+
+def test_one_frame_with_a_lagging_lid_costs_a_slow_camera_no_blink():
+    actor = Actor(OPEN_EYES, steps=(0.125,)).play(2).play(0.1, **SHUT_EYES).play(0.1, left_lid=0.9).play(1)
+    assert (started(actor), len(actor.sent("blink"))) == ([], 1)
+
+
+def test_a_calibrated_opening_is_still_kept_after_the_usual_gaze_has_changed():
+    first, second = Actor(NARROW), Actor(NARROW)
+    first.session.calibrate()
+    second.session.set_baseline(first.play(2).session.baseline())
+    kept = second.play(1, gaze_yaw=30).play(3).session.baseline()
+    assert kept.levels["opening_left"] == pytest.approx(0.65)
+
+
+def test_a_tracker_without_openness_bears_eyes_that_shut_ever_tighter():
+    actor = Actor().play(2).play(1.5, AU43=lambda t: 5 + 30 * t)
+    assert (actor.cues, actor.sent("blink")) == (["eyes_closed"], [])

@@ -41,33 +41,34 @@ class BaselineEyes:
     seconds: float = 0.0  # for which the opening has been watched
     opening_fixed: bool = False
     gaze: Target = field(default_factory=Target)
-    rival: Target = field(default_factory=Target)  # where they look now, if that is elsewhere
+    rival: Target = field(default_factory=Target)  # where else they have mostly looked of late
     gaze_fixed: bool = False
 
     def learn(self, eyes: EyeReading, elapsed: float) -> None:
-        if not (eyes.left.is_open and eyes.right.is_open):
-            return
         step = min(elapsed, EYES.longest_step)
-        if not self.gaze_fixed:
+        if not self.gaze_fixed and (eyes.left.is_open or eyes.right.is_open):
             self._learn_gaze(eyes.gaze, step)
-        if not self.opening_fixed and self.gaze.holds(eyes.gaze):  # The lids follow a look up or down.
+        if self.opening_fixed or not (eyes.left.is_open and eyes.right.is_open):
+            return
+        if self.gaze.holds(eyes.gaze):  # The lids follow a look up or down.
             self.seconds += step
             share = step / min(self.seconds, EYES.opening_seconds) if self.seconds else 1
             self.left = self._opening(self.left, eyes.left.openness, share)
             self.right = self._opening(self.right, eyes.right.openness, share)
 
     def _learn_gaze(self, gaze: complex, elapsed: float) -> None:
-        if self.gaze.holds(gaze):
+        if usual := self.gaze.holds(gaze):
             self.gaze.follow(gaze, elapsed)
+        if usual or not self.rival.holds(gaze):  # A glance elsewhere sets the rival back by its own length only.
             self.rival.seconds = max(self.rival.seconds - elapsed, 0)
             return
-        if not self.rival.holds(gaze):
-            self.rival = Target()
         self.rival.follow(gaze, elapsed)
         # People mostly look at a screen beside the camera, so a direction further from it must last for longer.
         nearer = abs(self.rival.direction) < abs(self.gaze.direction)
         if self.rival.seconds >= (max(self.gaze.seconds / 2, 1) if nearer else EYES.gaze_seconds):
-            self.gaze, self.rival, self.seconds = self.rival, Target(), 0.0
+            self.gaze, self.rival = self.rival, Target()
+            if not self.opening_fixed:
+                self.seconds = 0.0
 
     def _opening(self, usual: float, openness: float, share: float) -> float:
         change = openness - usual

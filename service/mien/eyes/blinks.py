@@ -54,6 +54,11 @@ class BlinkDetector:
         self.ended_at = t
         return Blink(self.start, t - self.start)
 
+    @property
+    def steady(self) -> bool:
+        """Whether the lids are open, and have not begun to fall."""
+        return not self.blinking and bool(self.recent) and self.recent[-1] >= (1 - EYES.blink_onset) * max(self.recent)
+
     def forget(self) -> None:
         self.blinking = False
         self.times.clear()

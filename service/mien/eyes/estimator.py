@@ -12,6 +12,7 @@ from mien.tracking.reporting import rounded
 from mien.tracking.tracker import EyeReading, Fit
 
 EyeCues = dict[tuple[str, Side | None], float]  # strengths, by name and side; 1 is the threshold
+_AWAY = "looking_away", None
 _CLOSURES = EYES.full_closure - EYES.open_closure
 
 
@@ -46,8 +47,13 @@ def look_of(reading: EyeReading | None, usual: BaselineEyes, mirrored: bool) -> 
         cues["wink", side] = min((more - less) / EYES.wink_gap, more / EYES.watching, 2 - less / EYES.winking)
     if not (reading.left.is_open or reading.right.is_open):
         return Look(Eyes(left, right), None, cues)
-    cues["looking_away", None] = abs(reading.gaze - usual.gaze.direction) / EYES.looking_away
+    cues[_AWAY] = abs(reading.gaze - usual.gaze.direction) / EYES.looking_away
     return Look(Eyes(left, right), Gaze(rounded(reading.gaze.real, 1), rounded(reading.gaze.imag, 1)), cues)
+
+
+def _openness_at(closure: float) -> float:
+    """For a tracker that measures none."""
+    return min(max((EYES.full_closure - closure) / _CLOSURES, 0), 1)
 
 
 @dataclass(slots=True)
@@ -56,8 +62,10 @@ class EyeEstimator:
     mirrored: bool = False
     blinks: BlinkDetector = field(default_factory=BlinkDetector)
     shut: bool = False
-    winked: float = 0.0  # seconds
-    away: float = 0.0  # the strength of `looking_away` when the gaze was last seen
+    winking: bool = False
+    wink_since: float = math.inf
+    away: float = 0.0  # the strength of `looking_away`
+    steady_away: float = 0.0  # the same, when the lids were last steady
 
     def look(self, fit: Fit, closure: float, usual: BaselineEyes, elapsed: float | None) -> Look:
         """`closure` is NaN while the eyes are hidden. `elapsed` is None in a still, which has no usual opening."""
@@ -67,27 +75,31 @@ class EyeEstimator:
         look = look_of(reading, usual, self.mirrored)
         if reading is None:  # A head that has turned this far takes its eyes along.
             turned = fit.eyes is not None and math.hypot(pose.yaw, pose.pitch) > EYES.turned_away
-            self.away = turned * abs(complex(pose.yaw, pose.pitch) - usual.gaze.direction) / EYES.looking_away
-        elif look.gaze and not self.blinks.blinking:  # A blink neither starts nor ends a look.
-            self.away = look.cues["looking_away", None]
-        look.cues["looking_away", None] = self.away
-        winking = max(look.cues.get(("wink", "left"), 0), look.cues.get(("wink", "right"), 0)) >= 1
-        self.winked = self.winked + (elapsed or 0) if winking else 0.0
+            look.cues[_AWAY] = turned * abs(complex(pose.yaw, pose.pitch) - usual.gaze.direction) / EYES.looking_away
+        elif self.blinks.blinking or not look.gaze:  # A blink neither starts nor ends a look.
+            look.cues[_AWAY] = self.steady_away
+        self.away = look.cues[_AWAY]
+        self.winking = max(look.cues.get(("wink", "left"), 0), look.cues.get(("wink", "right"), 0)) >= 1
         return look
 
     def lids(self, eyes: Eyes | None, closure: float, t: float, continuous: bool, events: list[Event]) -> Lids:
         """Adds an event for a blink that ends in this frame."""
         self.shut = closure >= (EYES.reopened if self.shut else EYES.shut)
         blinks = self.blinks
+        self.wink_since = min(self.wink_since, t) if self.winking else math.inf
         # Few people wink without narrowing the other eye.
-        if not continuous or math.isnan(closure) or self.winked > EYES.wink_seconds:
+        if not continuous or math.isnan(closure) or t - self.wink_since > EYES.wink_seconds - 1e-6:
             blinks.forget()
         if math.isnan(closure):
             return Lids(closure, False, False, 0.0, False)
         # The eye that is more open, since a wink is no blink.
-        openness = max(eyes.left or 0, eyes.right or 0) if eyes else min((EYES.full_closure - closure) / _CLOSURES, 1)
+        openness = max(eyes.left or 0, eyes.right or 0) if eyes else _openness_at(closure)
         if blink := blinks.update(openness, self.shut, t):
             events.append(BlinkEvent(self.face, blink.start, round(blink.duration, 3)))
+        if blinks.steady:  # Falling lids read as a look down.
+            self.steady_away = self.away
+        elif self.shut and not blinks.blinking:
+            self.steady_away = 0.0
         # A partial blink starts like a look down or a squint, so it counts only once the lids are rising again.
         sure = blinks.blinking if blinks.was_shut else blink
         depth = 1 - blinks.lowest / blinks.before if sure else 0.0
