@@ -43,19 +43,25 @@ def _in_changing_light(picture: Pixels, points: Points, seconds: float) -> Pixel
     return np.asarray(255 * (picture * gain / 255) ** (1.5 ** math.sin(3 * seconds)), np.uint8)
 
 
-def _disturbed(path: Path, models: Models, disturb: Disturbance) -> Iterator[Face]:
-    """The person sits still, so the first frame's face places the disturbance."""
+def _disturbed(path: Path, models: Models, disturb: Disturbance) -> Iterator[Face | None]:
+    """The person sits still, so the first frame's face places the disturbance. None where the face is lost."""
     session, points = Session(models=models), None
     for frame in read_video(path):
         grey, seconds = frame.grey(), frame.t - _UNDISTURBED
         if points is None:
             points = lm.as_points(np.array(analyze(grey, models=models, faces=1).faces[0].landmarks))
         faces = session.update(disturb(grey, points, seconds) if seconds > 0 else grey, frame.t).faces
-        yield from faces if seconds > 0 else ()
+        if seconds > 0:
+            yield faces[0] if faces else None
 
 
-def _shows(face: Face, name: str) -> bool:
-    return bool((unit := face.aus[name]) and unit.present)
+def _shows(face: Face | None, name: str) -> bool:
+    return bool(face and (unit := face.aus[name]) and unit.present)
+
+
+def _unread(face: Face | None, name: str) -> bool:
+    """A unit that is not read is never falsely present, so its share stands beside the others."""
+    return not (face and face.aus[name])
 
 
 def false_units(posed: Path, resting: Path, models: Models) -> Figures:
@@ -75,8 +81,11 @@ def false_units(posed: Path, resting: Path, models: Models) -> Figures:
     shares = {
         "AU4 in a glance": [_shows(face, "AU04") for face in glancing],
         "AU7 in a glance": [_shows(face, "AU07") for face in glancing],
+        "angry in a glance": [bool(face.state and face.state.label == "angry") for face in glancing],
         "AU4 at rest": [_shows(face, "AU04") for face in plain],
         "AU4 in changing light": [_shows(face, "AU04") for face in relit],
+        "AU4 unread in changing light": [_unread(face, "AU04") for face in relit],
         "AU43 under glare": [_shows(face, "AU43") for face in glaring],
+        "AU43 unread under glare": [_unread(face, "AU43") for face in glaring],
     }
     return {f"{title}, % of frames": {OURS: percent(flags)} for title, flags in shares.items()}

@@ -32,7 +32,7 @@ def _openness(face: Face | None) -> Floats:
 
 
 def real_eyes(folders: Mapping[str, Path], models: Models) -> Figures:
-    """A face that is missed counts as wrong."""
+    """A face whose eyes are not read shows no cue and no unit, so the first figure says how many are."""
     faces: dict[str, list[Face | None]] = {}
     for row in held_out.labelled(held_out.EYES):
         picture = portrait_of(folders[row["set"]] / row["file"], row)
@@ -45,6 +45,7 @@ def real_eyes(folders: Mapping[str, Path], models: Models) -> Figures:
     ]
     winks, others = faces["wink_left"] + faces["wink_right"], faces["shut"] + faces["down"] + faces["open"]
     figures = {
+        "with eyes read": [bool(face and face.eyes) for face in winks + others],
         f"winks on the right side, and {_WINK_GAP} apart": [gap >= _WINK_GAP for gap in gaps],
         "winks with the cue": [bool(face and "wink" in face.cues) for face in winks],
         "others with the cue": [bool(face and "wink" in face.cues) for face in others],
