@@ -60,14 +60,17 @@ def test_a_baseline_of_version_1_keeps_the_levels_that_the_same_network_still_me
     assert levels["AU04"] not in (None, kept["levels"]["AU04"])
 
 
-def test_a_models_folder_without_the_eye_network_reads_eyes_with_the_shipped_one(frames, tmp_path):
-    folder = shutil.copytree(model_files.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("eyes.*"))
+def test_a_models_folder_without_the_patch_networks_uses_the_shipped_ones(frames, tmp_path):
+    folder = shutil.copytree(
+        model_files.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("eyes.*", "mouth.*")
+    )
     manifest = model_files.read_manifest(folder)
-    del manifest["files"][model_files.EYES]
+    del manifest["files"][model_files.EYES], manifest["files"][model_files.MOUTH]
     (folder / model_files.MANIFEST).write_text(json.dumps(manifest))
-    (face,) = mien.analyze(frames[0][0], models=folder).faces
+    (face,) = mien.analyze(frames[0][0], models=folder, include="blendshapes").faces
     assert face.gaze
-    assert face == mien.analyze(frames[0][0]).faces[0]
+    assert face.blendshapes
+    assert face == mien.analyze(frames[0][0], include="blendshapes").faces[0]
 
 
 def test_a_record_of_version_1_marks_its_output_as_finished_and_gives_its_baseline(tmp_path):

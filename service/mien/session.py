@@ -8,15 +8,17 @@ What becomes of a result, such as its CSV columns, is decided in `export`.
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from mien.actions.baselines import Baseline, parse_baseline
+from mien.actions.blendshapes import blendshapes_of
 from mien.actions.calibration import BaselineValues, Calibration, baseline_of, row_of
 from mien.actions.estimator import ActionEstimator, in_view, of_still
+from mien.actions.sides import with_sides
 from mien.actions.sources import LevelSource, load_level_source
 from mien.affect.conditions import met_by
 from mien.affect.estimator import AffectEstimator
@@ -117,7 +119,10 @@ class Session:
     def reset(self) -> None:
         """Starts afresh: ids, baselines, time and the summary. The rules stay."""
         options, models = self.options, self._models
-        finder = Finder(models.detector, models.tracker, Box(*options.region) if options.region else None)
+        tracker = models.tracker
+        if isinstance(tracker, NeuralTracker) and {"blendshapes", "sides"} & {*options.include}:
+            tracker = replace(tracker, detailed=True)
+        finder = Finder(models.detector, tracker, Box(*options.region) if options.region else None)
         self.clock, self._identities = Clock(), Identities(finder, options.faces, options.smoothing)
         self._people: dict[int, _Person] = {}
         self._next: ActionEstimator | None = None  # holds a baseline or a calibration for the next face to appear
@@ -172,6 +177,13 @@ class Session:
             actions = of_still(levels, fit.pose, options.mirrored)
         else:
             actions = person.actions.update(levels, fit.pose, lids, elapsed)
+        aus, blendshapes = actions.units, None
+        if fit.details and fit.eyes:
+            changes = person.actions.changes(levels, fit, lids, None if self._still else elapsed)
+            if "sides" in options.include:
+                aus = with_sides(aus, changes, fit.eyes, options.mirrored)
+            if "blendshapes" in options.include:
+                blendshapes = blendshapes_of(changes, look.eyes, options.mirrored)
 
         # Affect: nods and shakes, then cues.
         cues = person.affect.update(tracked.sightings[key], levels, actions, look.cues, t, events)
@@ -189,12 +201,12 @@ class Session:
             gaze=look.gaze,
             visibility={region: reporting.rounded(seen, 2) for region, seen in fit.visibility.items()},
             baseline=person.actions.baseline_kind,
-            aus=actions.units,
+            aus=aus,
             teeth=actions.teeth,
             cues=list(cues),
             state=None,
             landmarks_3d=person.locator.points(fit, camera) if "landmarks_3d" in options.include else None,
-            blendshapes=None,
+            blendshapes=blendshapes,
         )
 
         # The state comes last, because a rule's conditions can ask for any number in the face.

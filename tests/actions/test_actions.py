@@ -260,4 +260,4 @@ def test_a_faint_rise_during_a_fast_nod_is_no_action():
 
 
 def test_training_fills_the_networks_outputs_in_the_order_in_which_they_are_named():
-    assert units.MEASURED == LEVEL_NAMES
+    assert units.LABELLED == LEVEL_NAMES

@@ -38,7 +38,7 @@ def facial(face):
     return {name for name in present(face.aus | {"teeth": face.teeth}) if name not in units.HEAD}
 
 
-@pytest.mark.parametrize("unit", units.MEASURED)
+@pytest.mark.parametrize("unit", units.LABELLED)
 def test_each_facial_unit_comes_on_for_its_display(head, unit):
     results = after_rest(head, [showing(head, unit)] * 8)
     assert not facial(results[11].faces[0])

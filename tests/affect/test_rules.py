@@ -112,7 +112,7 @@ def test_a_list_a_document_and_their_text_mean_the_same():
         (when("position.w", below=1), r"rules.0.all.0.signal: a face has no number 'position.w'; try position\."),
         (when("eyes", below=1), "try eyes.left or eyes.right"),
         (when("au12", above=1), "no number 'au12'; try "),
-        (when("AU09.left", above=1), "no number"),
+        (when("AU25.left", above=1), "no number"),
         (when("__class__", above=1), "no number"),
         (when("AU12"), "rules.0.all.0: a condition needs `above`, `below` or both"),
         (when("AU12", above=2, below=1), "no number is between"),

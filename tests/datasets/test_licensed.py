@@ -76,7 +76,7 @@ def refusal(read, *arguments):
 
 
 def graded(**columns):
-    grades = np.zeros((len(columns["AU01"]), len(units.MEASURED)))
+    grades = np.zeros((len(columns["AU01"]), len(units.LABELLED)))
     for name, column in columns.items():
         grades[:, units.INDEX[name]] = column
     grades[:, units.INDEX["AU07"]] = np.nan
@@ -87,7 +87,7 @@ def test_a_ck_intensity_of_zero_is_a_unit_that_is_present(tmp_path):
     write_ck(tmp_path, "S005", "001", [BLANK] * 11, {9: 4, 12: 0, 39: 2})
     (clip,) = ck.sequences(tmp_path)
     assert [path.name for path in clip.frames] == [f"S005_001_{number:08}.png" for number in range(1, 12)]
-    grades = dict(zip(units.MEASURED, clip.grades, strict=True))
+    grades = dict(zip(units.LABELLED, clip.grades, strict=True))
     assert np.isnan(grades.pop("teeth"))
     assert {name: grade for name, grade in grades.items() if grade} == {"AU09": 4, "AU12": CLEAR}
 
@@ -130,7 +130,7 @@ def test_disfa_takes_the_left_camera_and_failing_that_the_right(tmp_path):
     first, second = disfa.recordings(tmp_path)
     assert (first.video.name, second.video.name) == ("LeftVideoSN001_comp.avi", "RightVideoSN002_Comp.avi")
     assert first.grades[:, [AU01, units.INDEX["AU12"]]].tolist() == [[0, 5], [3, 1]]
-    assert {name for name in units.MEASURED if not np.isnan(first.grades[0, units.INDEX[name]])} == set(disfa.CODED)
+    assert {name for name in units.LABELLED if not np.isnan(first.grades[0, units.INDEX[name]])} == set(disfa.CODED)
 
 
 @pytest.mark.parametrize("frames", [3, 4, 5])
@@ -171,7 +171,7 @@ def test_thinning_keeps_rest_and_rare_actions():
 
 def test_the_protocol_never_trains_on_what_it_tests():
     rng = np.random.default_rng(0)
-    truths = [[number % 2 == 0] * len(units.MEASURED) for number in range(60)]
+    truths = [[number % 2 == 0] * len(units.LABELLED) for number in range(60)]
     samples = [
         licensed_sets.Sample(rng.normal(size=8), truth, {"right": truth, "eager": [True] * len(truth)})
         for truth in truths
@@ -231,7 +231,7 @@ def test_ck_gives_each_subjects_neutral_and_peak_pictures(tmp_path, act, caplog)
     write_ck(tmp_path, "S011", "001", [act(0), act(1)], {1: 0})
     first, second = ck_people(load_models().landmarks, tmp_path)
     assert [[picture.grades[AU01] for picture in person] for person in (first, second)] == [[0, 4, 0, 0], [0, CLEAR]]
-    unknown = [{units.MEASURED[unit] for unit in np.flatnonzero(np.isnan(picture.grades))} for picture in first[:2]]
+    unknown = [{units.LABELLED[unit] for unit in np.flatnonzero(np.isnan(picture.grades))} for picture in first[:2]]
     assert unknown == [{"teeth"}, {"teeth", "AU26"}]
     assert mien.analyze(first[0].pixels).faces[0].box[2] > len(first[0].pixels) / 2
     assert "S010: no face in 2 of 2 pictures" in caplog.text

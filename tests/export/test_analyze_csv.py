@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from mien.actions import units
 from mien.export import openface, table
 from mien.geometry.pose import Pose
 from mien.options import Options
@@ -159,7 +158,7 @@ def test_every_frame_has_a_row_at_its_own_time_and_the_unknown_is_empty(analyze,
     assert (rows.frame.tolist(), rows.success.tolist()) == ([1, 2, 3, 4, 5], [1, 1, 1, 0, 0])
     assert (rows.timestamp * 1000).tolist() == pytest.approx(stamps)
     assert rows.iloc[-1].dropna().index.tolist() == ["frame", "timestamp", "success", "source"]
-    known = rows.iloc[0].drop([] if "AU28" in units.NAMES else ["AU28_c"])
+    known = rows.iloc[0]
     assert not known.drop(["cues", "gesture_start", "gesture_amplitude", "blink_duration"]).hasnans
     assert set(rows.filter(regex="_[rc]$|^[xy]_|^pose").dtypes) == {np.dtype(float)}
 

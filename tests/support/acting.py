@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import mien
-from mien.actions import units
+from mien.actions import details, units
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import Pose
@@ -22,6 +22,8 @@ RAISE = {"AU01": 2.5, "AU02": 2.5}
 FROWN = {"AU04": 2.5}
 EYES = ("left_lid", "right_lid", "gaze_yaw", "gaze_pitch")
 OPEN_EYES = dict.fromkeys(EYES, 0)
+DETAILS = [name for name in details.REGION if name not in (details.LOOK_LEFT, details.LOOK_UP)]
+DETAILED = OPEN_EYES | dict.fromkeys(DETAILS, 0)
 SHUT_EYES = {"left_lid": 1, "right_lid": 1, "AU43": 5}
 
 
@@ -38,13 +40,15 @@ def fit_of(values, hidden=()):
     """`values` are levels by their units' names, and `yaw`, `pitch` and `roll`.
 
     With any of `EYES`, the eyes are read too: how far the lid on each side of the image is lowered, and the gaze.
+    A face that rests as `DETAILED` has the details for blendshapes and sides.
     """
-    assert values.keys() <= {*units.MEASURED, *Pose._fields, *EYES}
+    assert values.keys() <= {*units.MEASURED, *Pose._fields, *EYES, *DETAILS}
     pose = Pose(*(values.get(angle, 0) for angle in Pose._fields))
     visibility = {region: float(region not in hidden) for region in lm.REGIONS}
     levels = {name: values.get(name, 0.0) for name in units.MEASURED}
     carried = 0.0125 * complex(pose.yaw, -pose.pitch)  # crop sides, as a neck carries a face
-    return Fit(np.full(lm.COUNT, carried), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values))
+    finer = {name: values[name] for name in DETAILS if name in values} or None
+    return Fit(np.full(lm.COUNT, carried), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values), finer)
 
 
 def eyes_of(values):

@@ -126,7 +126,7 @@ def test_a_covered_mouth_has_null_units_and_lower_confidence(seated):
         seated.copy(), (round(mouth.real), round(mouth.imag) + 4), (62, 40), 0, 0, 360, 215, cv2.FILLED
     )
     face = play(mien.Session(), [seated] * 3 + [masked] * 3)[-1].faces[0]
-    assert [name for name, unit in face.aus.items() if unit is None] == list(units.MEASURED[units.LOWER][:-1])
+    assert [name for name, unit in face.aus.items() if unit is None] == list(units.LOWER_FACE[:-1])
     assert face.visibility["mouth"] < 0.5 < min(face.visibility["brows"], face.visibility["eyes"])
     assert face.confidence < bare.confidence
 

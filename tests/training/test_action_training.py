@@ -32,7 +32,7 @@ def face(portrait):
 
 
 def test_codes_give_grades_and_hidden_halves():
-    grades = dict(zip(units.MEASURED, action_codes.grades("12! 25 T? U"), strict=True))
+    grades = dict(zip(units.LABELLED, action_codes.grades("12! 25 T? U"), strict=True))
     assert (grades["AU12"], grades["AU25"], grades["teeth"], grades["AU15"]) == (4, 2.5, 1, 0)
     assert math.isnan(grades["AU04"])
 
@@ -56,12 +56,12 @@ def test_ties_count_as_half_in_the_area_under_the_curve():
 
 
 def test_every_facial_unit_has_a_display():
-    assert {name for part in displays.PARTS for display in part for name in display.grades} == set(units.MEASURED)
+    assert {name for part in displays.PARTS for display in part for name in display.grades} == set(units.LABELLED)
 
 
 def test_a_displays_grades_grow_with_its_strength_and_leave_its_lookalikes_open():
     shown = [(displays.Display({}, {"AU09": 5}, ("AU04",)), 0.5)]
-    grades = dict(zip(units.MEASURED, displays.grades_of(shown), strict=True))
+    grades = dict(zip(units.LABELLED, displays.grades_of(shown), strict=True))
     assert (grades["AU09"], grades["AU01"], math.isnan(grades["AU04"])) == (2.5, 0, True)
 
 
@@ -114,7 +114,7 @@ def test_the_head_learns_a_unit_from_its_maps_and_is_exported_as_it_is(tmp_path)
 
     torch.manual_seed(0)
     network, rng = load_models().landmarks, np.random.default_rng(0)
-    grades = np.zeros((2, len(units.MEASURED)), np.float32)
+    grades = np.zeros((2, len(units.LABELLED)), np.float32)
     grades[1, units.INDEX["AU04"]] = 3
     pixels = rng.integers(256, size=(2, 8, 8), dtype=np.uint8).repeat(20, 1).repeat(20, 2)
     views = view({"pixels": pixels, "grades": grades, "person": np.zeros(2, int)}, 40, network, rng)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mien.actions import units
+from mien.actions import details, units
 from mien.actions.baseline_levels import HIGHEST, LOWEST
 from mien.actions.baselines import Baseline
 from mien.actions.parameters import ACTIONS
@@ -18,20 +18,18 @@ from mien.geometry.pose import Pose
 from mien.results import CalibrationFault
 from mien.tracking.tracker import Fit
 
-_COLUMNS = (*units.MEASURED, *baseline.NAMES, *Pose._fields)
+_COLUMNS = (*units.MEASURED, *baseline.NAMES, *details.REGION, *Pose._fields)
 
 
 class BaselineValues(NamedTuple):
-    levels: dict[str, float | None]  # the units' and the eyes'; None where the region was hidden
+    levels: dict[str, float | None]  # the units' and the eyes', None where hidden; and any details that are known
     pose: Pose
 
     @classmethod
     def of(cls, document: Baseline, comparable: Container[str]) -> Self:
         """Only the `comparable` levels: those that the same model measures now."""
-        names = (*units.MEASURED, *baseline.NAMES)
-        return cls(
-            {name: document.levels.get(name) if name in comparable else None for name in names}, Pose(*document.pose)
-        )
+        known = {name: level for name, level in document.levels.items() if name in comparable}
+        return cls(dict.fromkeys((*units.MEASURED, *baseline.NAMES)) | known, Pose(*document.pose))
 
     def document(self, model: str, *, calibrated: bool, same_camera: bool) -> Baseline:
         return Baseline(
@@ -47,7 +45,9 @@ class BaselineValues(NamedTuple):
 def row_of(levels: Levels, fit: Fit) -> list[float]:
     """`levels` are those in view."""
     eyes = baseline.values_of(None if math.isnan(levels[units.CLOSURE]) else fit.eyes)
-    return [*[levels[name] for name in units.MEASURED], *eyes, *fit.pose]
+    seen = details.values_of(levels, fit)
+    finer = [seen.get(name, math.nan) for name in details.REGION]
+    return [*[levels[name] for name in units.MEASURED], *eyes, *finer, *fit.pose]
 
 
 def _percentiles(rows: Floats, *percents: float) -> list[dict[str, float]]:
@@ -63,6 +63,8 @@ def baseline_of(rows: Floats, *, posed: bool) -> BaselineValues:
     levels = middle if posed else {name: min(max(low[name], LOWEST[name]), HIGHEST[name]) for name in units.MEASURED}
     known = {name: None if math.isnan(middle[name]) else levels[name] for name in units.MEASURED}
     known |= {name: None if math.isnan(middle[name]) else middle[name] for name in baseline.NAMES}
+    usual = middle if posed else middle | {name: low[name] for name in details.SHAPES}
+    known |= {name: details.plausible(name, usual[name]) for name in details.REGION if not math.isnan(usual[name])}
     return BaselineValues(known, Pose(middle["yaw"], middle["pitch"], middle["roll"]))
 
 

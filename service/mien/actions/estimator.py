@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field
 
-from mien.actions import units
+from mien.actions import details, units
 from mien.actions.baseline_levels import LEARNING_SECONDS, BaselineLevels
 from mien.actions.baseline_pose import BaselinePose
 from mien.actions.calibration import BaselineValues, Calibration, row_of
+from mien.actions.details import BaselineDetails
 from mien.actions.grading import Actions, Grading
 from mien.actions.noise import LevelNoise
 from mien.actions.parameters import ACTIONS
@@ -19,6 +20,7 @@ from mien.tracking.tracker import Fit
 
 _NEARLY_PRESENT, _FULL = 0.99, 5.0  # grades
 _ABSENT = 0.69  # a grade just below `ACTIONS.release`
+_HELD, _LOOKS = (*units.DISTURBED_BY_BLINKS, *details.OF_EYES), (details.LOOK_LEFT, details.LOOK_UP)
 
 
 def in_view(levels: Levels, fit: Fit) -> Levels:
@@ -54,12 +56,14 @@ class ActionEstimator:
     baseline_levels: BaselineLevels = field(default_factory=BaselineLevels)
     baseline_pose: BaselinePose = field(default_factory=BaselinePose)
     baseline_eyes: BaselineEyes = field(default_factory=BaselineEyes)
+    baseline_details: BaselineDetails | None = None  # unless blendshapes or sides are asked for
     view: complex = 0j  # yaw + i pitch, at which the baseline's levels were learnt
     direction: complex = 0j  # the same, in the last frame
     speed: float = 0.0  # degrees a second: the recent peak
     calibration: Calibration | None = None  # while one is under way
     noise: LevelNoise = field(default_factory=LevelNoise)
     before_blink: dict[str, float] = field(default_factory=dict)  # the upper face's last grades outside a blink
+    last_changes: dict[str, float] = field(default_factory=dict)  # likewise, for `changes`
     grading: Grading = field(default_factory=Grading)
 
     @property
@@ -71,11 +75,15 @@ class ActionEstimator:
     @property
     def baseline(self) -> BaselineValues:
         pose = Pose(self.view.real, self.view.imag, self.baseline_pose.roll.usual)
-        return BaselineValues(self.baseline_levels.learnt() | self.baseline_eyes.values(), pose)
+        finer = self.baseline_details.learnt() if self.baseline_details else {}
+        return BaselineValues(self.baseline_levels.learnt() | self.baseline_eyes.values() | finer, pose)
 
     def set_baseline(self, baseline: BaselineValues, *, exact: bool, same_camera: bool) -> None:
         self.baseline_levels.set(baseline.levels, exact)
         self.baseline_eyes.set(baseline.levels, exact=exact, same_camera=same_camera)
+        if finer := {name: rest for name in details.REGION if (rest := baseline.levels.get(name)) is not None}:
+            self.baseline_details = self.baseline_details or BaselineDetails()
+            self.baseline_details.set(finer, exact)
         if any(baseline.levels[name] is not None for name in units.MEASURED):
             self.view = complex(baseline.pose.yaw, baseline.pose.pitch)
         if same_camera:
@@ -97,7 +105,7 @@ class ActionEstimator:
         yaw, pitch = pose.yaw - self.view.real, pose.pitch - self.view.imag
         upper = math.hypot(yaw * ACTIONS.upper_slack_per_yaw, pitch * ACTIONS.upper_slack_per_pitch)
         lower = math.hypot(yaw * ACTIONS.lower_slack_per_yaw, pitch * ACTIONS.lower_slack_per_pitch)
-        if math.hypot(yaw, pitch) < ACTIONS.same_view and math.hypot(pose.yaw, pose.pitch) < ACTIONS.steepest_learning:
+        if self._can_learn(pose):
             self._learn(levels, lids, step, upper, lower)
 
         baseline, present, moving = self.baseline_levels.levels, self.grading.present, self._speed_slack(pose, elapsed)
@@ -116,10 +124,30 @@ class ActionEstimator:
         grades |= self.baseline_pose.grades(pose, self.mirrored)
         return self.grading.update(grades, elapsed)
 
+    def changes(self, levels: Levels, fit: Fit, lids: Lids, elapsed: float | None) -> dict[str, float]:
+        """How far the details and the upper face's levels are from rest. `elapsed` is None in a still."""
+        baseline, values = self.baseline_levels, details.values_of(levels, fit)
+        finer = self.baseline_details = self.baseline_details or BaselineDetails()
+        blinking = lids.blinking or lids.settling
+        if elapsed is not None and self._can_learn(fit.pose):
+            upper = not (blinking or baseline.is_acting(units.UPPER_FACE, levels))
+            resting = {"brows": upper, "eyes": upper, "mouth": not baseline.is_acting(units.LOWER_FACE, levels)}
+            finer.learn(values, resting, min(elapsed, ACTIONS.longest_step))
+        found = finer.changes(values) | {name: levels[name] - baseline.levels[name] for name in units.UPPER_FACE}
+        if elapsed and not math.isnan(lids.closure):  # Shut eyes stay turned as they were, and a blink changes nothing.
+            held = {name: self.last_changes[name] for name in _HELD if name in self.last_changes}
+            found = found | held if blinking else {name: held[name] for name in _LOOKS if name in held} | found
+        self.last_changes = found
+        return found | {units.BLINK: float(lids.blinking)}
+
     def lose_sight(self, t: float, for_good: bool, events: list[Event]) -> None:
         if self.calibration:
             self._conclude("no_face" if for_good else self.calibration.update(None, t), events)
         self.grading = Grading()
+
+    def _can_learn(self, pose: Pose) -> bool:
+        direction = complex(pose.yaw, pose.pitch)
+        return abs(direction - self.view) < ACTIONS.same_view and abs(direction) < ACTIONS.steepest_learning
 
     def _held_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> dict[str, float]:
         if not (lids.blinking or lids.settling) or not elapsed:

@@ -70,3 +70,22 @@ class ActionParameters:
 
 
 ACTIONS = ActionParameters()
+
+
+@dataclass(frozen=True, slots=True)
+class DetailParameters:
+    """For the baseline of what blendshapes and sides are made from. It learns at the pace of the levels' baseline."""
+
+    degrees_per_grade: float = 6.0  # Of the eyes' turn in the head.
+    typical_shape: float = 0.25  # A shape of the mouth rests here in a still, and until the face has been seen at rest.
+    furthest_rest: float = 1.5  # No detail rests further from zero.
+    furthest_look: float = (
+        2.5  # But the eyes may: the network's zero differs between people, and few face their screen.
+    )
+    typical_pucker: float = 1.0  # A small mouth looks puckered, so this shape has its own two values.
+    furthest_pucker: float = 3.0
+    strongest_pull: float = 0.15  # A change of more than `wander` pulls the baseline as one of this size would.
+    relaxing_seconds: float = 1.0  # The time constant with which it follows a shape that has fallen by more.
+
+
+DETAILS = DetailParameters()

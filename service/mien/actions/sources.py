@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mien.actions import rules, units
+from mien.actions import details, rules, units
 from mien.actions.stumps import SplineClassifiers
 from mien.actions.typical_face import TypicalFace
 from mien.actions.units import Levels
@@ -48,7 +48,7 @@ class LevelSource:
         return rules.levels(self.typical_face.measure(points, pose))
 
     def by_splines(self, points: Points, pose: Pose) -> Levels:
-        return dict(zip(units.MEASURED, self.splines.levels(points, pose), strict=True))
+        return dict(zip(units.LABELLED, self.splines.levels(points, pose), strict=True)) | {units.LIP_SUCK: math.nan}
 
 
 def load_level_source(folder: Folder, tracker: str) -> LevelSource:
@@ -56,7 +56,12 @@ def load_level_source(folder: Folder, tracker: str) -> LevelSource:
     if tracker == "neural":
         eyes = model_files.checksum(model_files.holder_of(folder, model_files.EYES), model_files.EYES)
         eyes += model_files.checksum(folder, model_files.ACTIONS)
-        parts = {checksum: frozenset(units.LOWER_FACE), eyes: frozenset([*units.UPPER_FACE, *baseline.NAMES])}
+        mouth = model_files.checksum(model_files.holder_of(folder, model_files.MOUTH), model_files.MOUTH)
+        parts = {
+            checksum: frozenset(units.LOWER_FACE) - {units.LIP_SUCK},
+            eyes: frozenset([*units.UPPER_FACE, *baseline.NAMES, *details.OF_EYES]),
+            mouth: frozenset([units.LIP_SUCK, *details.OF_MOUTH]),
+        }
     else:
         parts = {f"{tracker}-{checksum}": frozenset(units.MEASURED)}
     return LevelSource(

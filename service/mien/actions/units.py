@@ -35,7 +35,7 @@ UNITS = (
     Unit("AU05", "upper lid raiser", "eyes", sided=True, thresholds=Thresholds(3.1, 3.6)),
     Unit("AU06", "cheek raiser", "eyes", sided=True, thresholds=Thresholds(2.0, 2.4)),
     Unit("AU07", "lid tightener", "eyes", sided=True, thresholds=Thresholds(3.0, 3.9)),
-    Unit("AU09", "nose wrinkler", "eyes", sided=False, thresholds=Thresholds(2.0, 4.4)),
+    Unit("AU09", "nose wrinkler", "eyes", sided=True, thresholds=Thresholds(2.0, 4.4)),
     Unit("AU43", "eyes closed", "eyes", sided=True, thresholds=Thresholds(1.5, 1.9, habitual=False)),
     Unit("AU10", "upper lip raiser", "mouth", sided=True, thresholds=Thresholds(1.0, 2.0)),
     Unit("AU12", "lip corner puller", "mouth", sided=True, thresholds=Thresholds(1.6, 0.47, habitual=False)),
@@ -49,6 +49,7 @@ UNITS = (
     Unit("AU25", "lips part", "mouth", sided=False, thresholds=Thresholds(1.4, 1.0, habitual=False)),
     Unit("AU26", "jaw drop", "mouth", sided=False, thresholds=Thresholds(1.0, 2.0, habitual=False)),
     Unit("AU27", "mouth stretch", "mouth", sided=False, thresholds=Thresholds(1.0, 2.6, habitual=False)),
+    Unit("AU28", "lip suck", "mouth", sided=False, thresholds=Thresholds(1.0, 2.0, habitual=False)),
     Unit("AU45", "blink", "eyes"),
     Unit("AU51", "head turn left", "head"),
     Unit("AU52", "head turn right", "head"),
@@ -60,7 +61,7 @@ UNITS = (
 # Whether the teeth show. FACS has no unit for it, but it is measured and graded in the same way.
 TEETH, _TEETH_THRESHOLDS = "teeth", Thresholds(1.0, 1.5, habitual=False)
 
-CLOSURE, BLINK = "AU43", "AU45"
+CLOSURE, BLINK, LIP_SUCK = "AU43", "AU45", "AU28"
 NAMES = tuple(sorted(unit.name for unit in UNITS))
 TITLES = {unit.name: unit.title for unit in UNITS}
 HEAD = tuple(unit.name for unit in UNITS if unit.region == "head")
@@ -74,6 +75,7 @@ UPPER_FACE, LOWER_FACE = BY_REGION["brows"] + BY_REGION["eyes"], BY_REGION["mout
 # A blink looks like a squint or a frown, so these wait before they come on, and are held while it lasts.
 DISTURBED_BY_BLINKS = tuple(name for name in UPPER_FACE if name != CLOSURE)
 
-# For training and its labels, whose arrays have a column for each of `MEASURED`.
-INDEX = {name: index for index, name in enumerate(MEASURED)}
-UPPER, LOWER = slice(0, len(UPPER_FACE)), slice(len(UPPER_FACE), len(MEASURED))
+# The columns of labels' arrays, and what `actions.onnx` and the stumps learn. Only the mouth network reads AU28.
+LABELLED = tuple(name for name in MEASURED if name != LIP_SUCK)
+INDEX = {name: index for index, name in enumerate(LABELLED)}
+UPPER, LOWER = slice(0, len(UPPER_FACE)), slice(len(UPPER_FACE), len(LABELLED))

@@ -20,6 +20,7 @@ class Step(enum.StrEnum):
     LANDMARKS = "landmarks"
     ACTIONS = "actions"
     EYES = "eyes"
+    MOUTH = "mouth"
     PROPOSALS = "proposals"
     TREE = "tree"
     AAM = "aam"
@@ -27,12 +28,12 @@ class Step(enum.StrEnum):
     MESH_TABLE = "mesh-table"
 
 
-_NEED_TORCH = (Step.ALL, Step.LANDMARKS, Step.ACTIONS, Step.EYES, Step.PROPOSALS)
+_NEED_TORCH = (Step.ALL, Step.LANDMARKS, Step.ACTIONS, Step.EYES, Step.MOUTH, Step.PROPOSALS)
 _FACES = ("fairface", "pointing04")
 # The sets that each step cannot go without.
 _SETS = {
     **dict.fromkeys((Step.LABELS, Step.PARTICLES), _FACES),
-    **dict.fromkeys((Step.CASCADE, Step.ACTIONS, Step.EYES, Step.TREE, Step.AAM), (*_FACES, "scenes")),
+    **dict.fromkeys((Step.CASCADE, Step.ACTIONS, Step.EYES, Step.MOUTH, Step.TREE, Step.AAM), (*_FACES, "scenes")),
     **dict.fromkeys((Step.ALL, Step.LANDMARKS, Step.PROPOSALS), (*_FACES, "scenes", "people")),
 }
 
@@ -105,6 +106,7 @@ def train(  # noqa: PLR0913 (one for each flag)
         Step.LANDMARKS: steps.landmarks,
         Step.ACTIONS: steps.actions,
         Step.EYES: steps.eyes,
+        Step.MOUTH: steps.mouth,
         Step.PROPOSALS: steps.proposals,
         Step.TREE: functools.partial(tree.build, labelled=labelled, learner=Learner(adaboost, plain)),
         Step.AAM: aam.general,

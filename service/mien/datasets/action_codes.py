@@ -17,8 +17,8 @@ _HIDDEN = {"U": units.UPPER, "M": units.LOWER}
 
 
 def grades(codes: str) -> Floats:
-    """The intensity of each of `units.MEASURED`; NaN where it is hidden."""
-    found = np.zeros(len(units.MEASURED))
+    """The intensity of each of `units.LABELLED`; NaN where it is hidden."""
+    found = np.zeros(len(units.LABELLED))
     for code in codes.split():
         if code not in _HIDDEN:
             name = code.rstrip("?!")

@@ -37,7 +37,7 @@ _LEAD_IN = 5  # showings of a sequence's first frame, because the search for a f
 
 
 class Sample(NamedTuple):
-    """One sequence. `truth` and each answer say whether each of `units.MEASURED` is present at its end."""
+    """One sequence. `truth` and each answer say whether each of `units.LABELLED` is present at its end."""
 
     features: Floats
     truth: list[bool]
@@ -51,7 +51,7 @@ def _tracked(frames: Iterable[tuple[Pixels, float]], models: Models) -> list[Tra
 
 def _present(result: FrameResult) -> list[bool]:
     found = result.faces[0].aus if result.faces else {}
-    return [bool((unit := found.get(name)) and unit.present) for name in units.MEASURED]
+    return [bool((unit := found.get(name)) and unit.present) for name in units.LABELLED]
 
 
 def _sample(track: Sequence[Tracked], truth: list[bool], coders: Mapping[str, Models]) -> Sample | None:
@@ -119,7 +119,7 @@ def frame_f1(truths: Sequence[list[bool]], answers: Mapping[str, Sequence[list[b
     """Over all frames together, for the units that are present in any."""
     truth, figures = np.array(truths), {}
     said = {coder: np.array(rows) for coder, rows in answers.items()}
-    for name in sorted(units.MEASURED):
+    for name in sorted(units.LABELLED):
         unit = units.INDEX[name]
         if positives := truth[:, unit].sum():
             figures[f"{name} frame F1"] = {

@@ -51,7 +51,7 @@ def unit_areas(rows: list[dict[str, str]], folders: Mapping[str, Path], systems:
         return {name: float(np.mean([areas(unit, among)[name] for unit in MEAN_OF])) for name in systems}
 
     everyone, figures = [True] * len(rows), {}
-    for unit in sorted(units.MEASURED):
+    for unit in sorted(units.LABELLED):
         truth = grades[:, units.INDEX[unit]]
         if (positives := (truth >= action_codes.CLEAR).sum()) >= _LEAST_POSITIVES:
             figures[f"{unit} AUC ({positives} with, {(truth == 0).sum()} without)"] = areas(unit, everyone)

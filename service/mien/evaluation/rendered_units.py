@@ -26,7 +26,7 @@ _CLOSING = (0, 0, 0.5, 0.6, 0.7, *[1] * 12, 0.7)  # Lids that fall faster than t
 _BLINK = (0, 0, 0, 1, 1, 0)
 _SWAY = Pose(yaw=27, pitch=13, roll=10)  # which keeps the head within 30 degrees of facing the camera
 _LEAST_TRUE = 1.5  # grades. Frames between this and nothing may go either way, and are not scored.
-_SCORED = (*units.MEASURED, units.BLINK)
+_SCORED = (*units.LABELLED, units.BLINK)
 
 
 class Frame(NamedTuple):

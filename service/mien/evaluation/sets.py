@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mien.datasets import held_out
 from mien.evaluation import (
+    blendshapes,
     blinks,
     disturbances,
     expressions,
@@ -96,6 +97,17 @@ def _gaze(run: Run) -> Figures:
     return eyes.teacher_gaze(run.folders["fairface-val"], run.models, run.peer[PEER], run.peers)
 
 
+def _blendshapes(run: Run) -> Figures:
+    assert run.mediapipe_python  # It `needs_teachers`.
+    return blendshapes.real_clips(run.folders, run.models, run.mediapipe_python, run.peers)
+
+
+def _rendered_shapes(run: Run) -> Figures:
+    from mien.evaluation import rendered_shapes  # Here, because the renderer imports numba.
+
+    return rendered_shapes.held_out_heads(run.folders["heads"], run.models, run.mediapipe_python, run.peers)
+
+
 MEASUREMENTS = {
     "300w": _on_stills("300w", ibug.landmark_error),
     "aflw2000": _on_stills("aflw2000", finding.aflw_pose),
@@ -116,6 +128,8 @@ MEASUREMENTS = {
     "gaze": Measurement(("fairface-val",), _gaze, needs_teachers=True),
     "disturbances": Measurement(("posed", "blinks"), _disturbances),
     "talk": _on_series("talk", talk.eyes_and_units),
+    "blendshapes": Measurement(("posed", "video"), _blendshapes, needs_teachers=True),
+    "rendered-shapes": Measurement(("heads",), _rendered_shapes, renders=True),
     "rendered-gaze": _on_renders("rendered_gaze", "held_out_heads"),
     "rendered-units": _on_renders("rendered_units", "held_out_heads", of_units=True),
     "rendered-position": _on_renders("rendered_position", "held_out_heads"),

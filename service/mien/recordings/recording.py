@@ -77,7 +77,8 @@ def _span(given: Iterable[object]) -> Span:
 
 def _baseline_of_picture(picture: Image, options: Options, models: ModelSource) -> Baseline:
     def fits(region: object) -> list[Fit]:
-        seen = Session(models=models, faces="all", region=region, tracker=options.tracker).track(picture, 0.0)
+        session = Session(models=models, faces="all", region=region, tracker=options.tracker, include=options.include)
+        seen = session.track(picture, 0.0)
         return [sighting.fit for sighting in seen.sightings.values()]
 
     found = fits(None)

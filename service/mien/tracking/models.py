@@ -8,6 +8,7 @@ from mien.core.model_files import Folder
 from mien.detection.models import load_tree
 from mien.tracking.neural.action_network import ActionNetwork
 from mien.tracking.neural.eye_network import LEVEL_NAMES, EyeNetwork
+from mien.tracking.neural.mouth_network import MouthNetwork
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.tracking.neural.tracker import NeuralTracker
 from mien.tracking.tracker import Tracker
@@ -35,6 +36,7 @@ def _neural(folder: Folder) -> NeuralTracker:
         model_files.opened(folder, model_files.LANDMARKS, LandmarkNetwork),
         model_files.opened(folder, model_files.ACTIONS, ActionNetwork),
         model_files.opened(model_files.holder_of(folder, model_files.EYES), model_files.EYES, EyeNetwork),
+        model_files.opened(model_files.holder_of(folder, model_files.MOUTH), model_files.MOUTH, MouthNetwork),
         _shares_of_actions(folder),
     )
 

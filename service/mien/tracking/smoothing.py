@@ -30,6 +30,7 @@ class SmoothingParameters:
     sides_per_degree: float = math.radians(0.25)  # A turn counts as the movement of a head of this radius.
     level_seconds: float = 0.15  # The time constant of an action unit's level,
     level_noise: float = 0.9  # and the change of which it follows half.
+    detail_noise: float = 0.4  # The same for blendshapes and sides, since an avatar's lips must keep up with speech.
     gaze_noise: float = 3.0  # The gaze has that time constant too, and follows half of this many degrees.
     reappearing_seconds: float = 0.4  # A hidden region takes this long to become fully visible.
 
@@ -52,6 +53,13 @@ class _Parts(NamedTuple):
 _PARTS_OF = {count: _Parts.of(scheme) for count, scheme in SCHEMES.items()}
 
 
+def _followed(last: dict[str, float], levels: dict[str, float], elapsed: float, noise: float) -> dict[str, float]:
+    kept = math.exp(-elapsed / SMOOTHING.level_seconds)
+    return {
+        name: level + (lag := last[name] - level) * kept / (1 + (lag / noise) ** 2) for name, level in levels.items()
+    }
+
+
 @dataclass(slots=True)
 class Smoother:
     points: Points = field(default_factory=lambda: np.zeros(0, complex))
@@ -59,6 +67,7 @@ class Smoother:
     noise: float = SMOOTHING.least_noise
     pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
     levels: dict[str, float] = field(default_factory=dict)
+    details: dict[str, float] | None = None
     gaze: complex = 0j
     visibility: dict[str, float] = field(default_factory=dict)
 
@@ -69,18 +78,20 @@ class Smoother:
         if not len(self.points):
             self.points = self.last_raw = fit.points.astype(complex)
             self.pose, self.levels, self.visibility = fit.pose, fit.levels, fit.visibility
-            self.gaze = fit.eyes.gaze if fit.eyes else 0j
+            self.gaze, self.details = fit.eyes.gaze if fit.eyes else 0j, fit.details
             return fit
         kept = math.exp(-elapsed / SMOOTHING.still_seconds)
         self._follow_points(fit.points.astype(complex), fit.crop.size, kept)
         self._follow_pose(fit, kept)
-        self._follow_levels(fit.levels, elapsed)
+        self.levels = _followed(self.levels, fit.levels, elapsed, SMOOTHING.level_noise)
+        if fit.details and self.details:
+            self.details = _followed(self.details, fit.details, elapsed, SMOOTHING.detail_noise)
         # A region is hidden at once and comes back slowly, or a moving hand would let glimpses through.
         rise = elapsed / SMOOTHING.reappearing_seconds
         self.visibility = {name: min(seen, self.visibility[name] + rise) for name, seen in fit.visibility.items()}
         eyes = fit.eyes and self._follow_gaze(fit.eyes, elapsed)
         confidence = fit.confidence * (self._steadiness() if len(fit.points) == lm.COUNT else 1)
-        return Fit(self.points, fit.crop, self.pose, confidence, self.visibility, self.levels, eyes, fit.asymmetry)
+        return Fit(self.points, fit.crop, self.pose, confidence, self.visibility, self.levels, eyes, self.details)
 
     def _steadiness(self) -> float:
         """A network is sure of a dim or tiny face too. Only the jitter of its points shows a poor picture."""
@@ -103,13 +114,6 @@ class Smoother:
         motion = (math.dist(fit.pose, self.pose) * SMOOTHING.sides_per_degree / noise) ** 2 / 2
         held = kept / (1 + motion * motion)
         self.pose = Pose(*[now - (now - last) * held for now, last in zip(fit.pose, self.pose, strict=True)])
-
-    def _follow_levels(self, levels: dict[str, float], elapsed: float) -> None:
-        kept, noise, last = math.exp(-elapsed / SMOOTHING.level_seconds), SMOOTHING.level_noise, self.levels
-        self.levels = {
-            name: level + (lag := last[name] - level) * kept / (1 + (lag / noise) ** 2)
-            for name, level in levels.items()
-        }
 
     def _follow_gaze(self, eyes: EyeReading, elapsed: float) -> EyeReading:
         """Openness is left alone: a blink can be over in three frames."""

@@ -37,8 +37,13 @@ class Fit(NamedTuple):
     visibility: dict[str, float]  # for each of `landmarks.REGIONS`
     levels: dict[str, float]  # of the action units and teeth, by name; empty from a tracker that has only points
     eyes: EyeReading | None = None  # None from such a tracker too
-    # For the units that are read by side: how far the level on the image's right is above that of the whole face.
-    asymmetry: dict[str, float] | None = None
+    # Only if they were asked for, in grades: the mouth's blendshapes, and the `asymmetry_of` each unit read by side.
+    details: dict[str, float] | None = None
+
+
+def asymmetry_of(unit: str) -> str:
+    """The name of how far the unit's level on the image's right is above that of the whole face."""
+    return f"{unit}_asymmetry"
 
 
 class Tracker(Protocol[Memory]):

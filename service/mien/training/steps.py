@@ -71,6 +71,13 @@ def eyes(workspace: Workspace) -> None:
     publish(workspace, model_files.EYES, trained.read_bytes())
 
 
+def mouth(workspace: Workspace) -> None:
+    from mien.training.mouth import recipe
+
+    trained = recipe.train(workspace, model_files.read(current(workspace.models), model_files.LANDMARKS))
+    publish(workspace, model_files.MOUTH, trained.read_bytes())
+
+
 def proposals(workspace: Workspace) -> None:
     from mien.training.network.recipe import Recipe
 
@@ -80,6 +87,7 @@ def proposals(workspace: Workspace) -> None:
 def everything(workspace: Workspace) -> None:
     landmarks(workspace)
     eyes(workspace)
+    mouth(workspace)
     proposals(workspace)
     tree_recipe.build(workspace)
     aam_recipe.general(workspace)

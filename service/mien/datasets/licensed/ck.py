@@ -27,8 +27,8 @@ class Clip(NamedTuple):
 
     @property
     def grades(self) -> Floats:
-        """At the peak, for each of `units.MEASURED`. FACS has no code for teeth."""
-        return np.array([math.nan if name == "teeth" else self.codes.get(name, 0) for name in units.MEASURED])
+        """At the peak, for each of `units.LABELLED`. FACS has no code for teeth."""
+        return np.array([math.nan if name == "teeth" else self.codes.get(name, 0) for name in units.LABELLED])
 
 
 def _codes(path: Path) -> dict[str, float]:

@@ -22,7 +22,7 @@ _SPARE_FRAMES = 20  # The set's lengths are given as both 4,844 and 4,845 frames
 
 class Recording(NamedTuple):
     video: Path
-    grades: Floats  # for each frame and each of `units.MEASURED`; NaN for the units that are not `CODED`
+    grades: Floats  # for each frame and each of `units.LABELLED`; NaN for the units that are not `CODED`
 
     def frames(self) -> Iterator[VideoFrame]:
         """One for each row of `grades`. The last few rows may have none."""
@@ -65,7 +65,7 @@ def _grades(subject: str, files: dict[str, Path]) -> Floats:
     if lacking := [name for name in CODED if name not in files]:
         raise MienError("missing_input", f"{subject} has no label file for {', '.join(lacking)}")
     columns = [_intensities(files[name]) for name in CODED]
-    grades = np.full((min(map(len, columns)), len(units.MEASURED)), math.nan)
+    grades = np.full((min(map(len, columns)), len(units.LABELLED)), math.nan)
     for name, column in zip(CODED, columns, strict=True):
         grades[:, units.INDEX[name]] = column[: len(grades)]
     return grades

@@ -9,11 +9,10 @@ from mien.core.arrays import Pixels, Points
 from mien.core.inference import Network
 from mien.geometry import eye_patches
 from mien.geometry.eye_patches import EyePatches
+from mien.tracking.neural import halves
 from mien.tracking.tracker import Eye, EyeReading
 
 LEVEL_NAMES = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")  # the model file's row of levels, for one eye
-# The sines of the turns at which the nose begins to hide the far eye, and at which it has.
-_HIDING, _HIDDEN = math.sin(math.radians(35)), math.sin(math.radians(55))
 # AU43's level rises with the log odds that both eyes are shut, from 0. At even odds it is present in a still.
 _LEVEL_AT_EVEN_ODDS, _LEVEL_STEEPNESS = 1.9, 0.55
 _LESSER_OF_TWO = 0.7  # log odds by which the lesser of two noisy readings falls short
@@ -34,20 +33,15 @@ class EyeNetwork:
     def read(self, picture: Pixels, patches: EyePatches, points: Points, reduction: int = 1) -> UpperFace:
         """`picture` is `reduction` times smaller than the frame whose coordinates everything else uses."""
         left, right, facing = patches
-        pixels = np.empty((2, eye_patches.PIXELS, eye_patches.PIXELS), np.uint8)
-        pixels[0] = left.reduced(reduction).cut(picture, eye_patches.PIXELS)
-        pixels[1] = right.reduced(reduction).cut(picture, eye_patches.PIXELS)[:, ::-1]
-        found, gaze, *rest = self._network(patches=pixels, facing=np.array([facing.real, facing.imag], np.float32))
+        found, gaze, *rest = self._network(**halves.inputs(picture, patches, eye_patches.PIXELS, reduction))
         log_errors, openness, shut, levels = (output.tolist() for output in rest)
-        shown = [min(max((_HIDDEN - turn) / (_HIDDEN - _HIDING), 0), 1) for turn in (-facing.real, facing.real)]
+        shown = halves.shown(facing)
         eyes = [Eye(max(openness[side], 0), 1 / (1 + math.exp(-shut[side])), shown[side] > 0) for side in (0, 1)]
 
         refined, placed = points.copy(), found.view(np.complex64)[..., 0] * left.side + [[left.centre], [right.centre]]
         refined[_POINTS] = placed if shown == [1, 1] else placed + (points[_POINTS] - placed) * (1 - np.c_[shown])
 
-        share = shown[1] / sum(shown)  # of the right side in the face's levels
-        asymmetry = {name: (second - first) / 2 for name, first, second in zip(LEVEL_NAMES, *levels, strict=True)}
-        means = {name: level + 2 * share * asymmetry[name] for name, level in zip(LEVEL_NAMES, levels[0], strict=True)}
+        means, asymmetry = halves.joined(LEVEL_NAMES, levels, halves.right_share(shown))
         both_shut = min(shut[side] for side in (0, 1) if shown[side]) + _LESSER_OF_TWO
         means["AU43"] = _LEVEL_AT_EVEN_ODDS * math.log2(1 + math.exp(_LEVEL_STEEPNESS * both_shut))
 

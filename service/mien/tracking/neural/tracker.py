@@ -1,4 +1,4 @@
-"""The default tracker: crop the face where it is expected, run a small network on it, and another on its eyes."""
+"""The default tracker: crop the face where it is expected, run a small network on it, and others on its parts."""
 
 import cmath
 from collections.abc import Mapping
@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.geometry.eye_patches import EyePatches
+from mien.geometry.mouth_patches import MouthPatches
 from mien.geometry.pose import Pose
 from mien.tracking.motion import Motion
 from mien.tracking.neural.action_network import ActionNetwork
 from mien.tracking.neural.eye_network import EyeNetwork
-from mien.tracking.neural.network import INPUT_PIXELS, LandmarkNetwork
-from mien.tracking.tracker import Fit
+from mien.tracking.neural.mouth_network import MouthNetwork
+from mien.tracking.neural.network import INPUT_PIXELS, LandmarkNetwork, Reading
+from mien.tracking.tracker import Fit, asymmetry_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,10 @@ class NeuralParameters:
     smallest_crop: float = 16  # Pixels.
     # The network's estimate of its own error, in crop sides, at which the confidence is halved.
     poor_error: float = 0.035
+    # Lips that are rolled in look pressed too. The mouth network looks for AU28 only above the first of these levels
+    # of AU24, and counts in full from the second.
+    slightly_pressed: float = 1.0
+    pressed: float = 2.0
 
 
 NEURAL = NeuralParameters()
@@ -36,7 +42,9 @@ class NeuralTracker:
     network: LandmarkNetwork
     actions: ActionNetwork
     eyes: EyeNetwork
+    mouth: MouthNetwork
     shared: Mapping[str, float]  # For a unit that both networks read, the share of `actions`. By default, none.
+    detailed: bool = False  # whether a fit has `details`
 
     def max_reduction(self, crop: Crop) -> float:
         return crop.size / INPUT_PIXELS
@@ -70,10 +78,22 @@ class NeuralTracker:
         confidence = reading.face / (1 + (reading.error / NEURAL.poor_error) ** 3)
         if confidence < least_confidence:
             return None
+        return self._fit(frame, reading, crop, confidence)
+
+    def _fit(self, frame: Frame, reading: Reading, crop: Crop, confidence: float) -> Fit:
         actions = self.actions.read(reading)
         patches = EyePatches.around(reading.points, reading.rotation)
         upper = self.eyes.read(frame.pixels, patches, reading.points, frame.reduction)
         pose, levels = Pose.of(reading.rotation), actions.levels | upper.levels
         for name, share in self.shared.items():
             levels[name] += share * (actions.levels[name] - levels[name])
-        return Fit(upper.points, crop, pose, confidence, actions.visibility, levels, upper.eyes, upper.asymmetry)
+        pressed = (levels["AU24"] - NEURAL.slightly_pressed) / (NEURAL.pressed - NEURAL.slightly_pressed)
+        levels["AU28"], details = 0.0, None
+        if pressed > 0 or self.detailed:
+            lips = MouthPatches.around(reading.points, patches)
+            lower = self.mouth.read(frame.pixels, lips, reading.points, frame.reduction)
+            levels["AU28"] = lower.levels["AU28"] * min(max(pressed, 0), 1)
+            if self.detailed:
+                asymmetries = upper.asymmetry | lower.asymmetry
+                details = lower.shapes | {asymmetry_of(name): lead for name, lead in asymmetries.items()}
+        return Fit(upper.points, crop, pose, confidence, actions.visibility, levels, upper.eyes, details)

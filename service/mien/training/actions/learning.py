@@ -61,7 +61,7 @@ class _Draw:
 def learn(training_sets: Sequence[TrainingSet], steps: int) -> ActionModel:
     model, draws = ActionModel().train(), [_Draw(training_set) for training_set in training_sets]
     # The levels at even odds of presence. People differ at rest, so it need not be at the first grade.
-    offsets = torch.nn.Parameter(torch.full((len(units.MEASURED),), 2.0))
+    offsets = torch.nn.Parameter(torch.full((len(units.LABELLED),), 2.0))
     weights = [*model.parameters()]
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in weights if (weight.ndim > 1) == decays], "weight_decay": decay}

@@ -84,8 +84,8 @@ class ActionModel(nn.Module):
         super().__init__()
         self.register_buffer("places", 2 * _matrix([*_UPPER_PLACES, *_LOWER_PLACES]))
         self.register_buffer("shapes", torch.cat([_centred(_UPPER_POINTS), _centred(_LOWER_POINTS)]))
-        self.upper = _RegionHead(len(_UPPER_PLACES), len(_UPPER_POINTS), len(units.MEASURED[units.UPPER]))
-        self.lower = _RegionHead(len(_LOWER_PLACES), len(_LOWER_POINTS), len(units.MEASURED[units.LOWER]))
+        self.upper = _RegionHead(len(_UPPER_PLACES), len(_UPPER_POINTS), len(units.LABELLED[units.UPPER]))
+        self.lower = _RegionHead(len(_LOWER_PLACES), len(_LOWER_POINTS), len(units.LABELLED[units.LOWER]))
 
     def gather(self, rows: Tensor, *maps: Tensor) -> Tensor:
         """The maps at each place. This has no weights, so training does it once."""

@@ -11,7 +11,7 @@ from mien.training.actions.model import ActionModel
 from mien.training.actions.views import Views
 
 _RARE = 99  # percentile
-LIMITS = [one.neutral_limit for one in units.THRESHOLDS.values()]
+LIMITS = [units.THRESHOLDS[name].neutral_limit for name in units.LABELLED]
 
 
 def gains_and_offsets(

@@ -89,8 +89,8 @@ def morphs_of(shown: Shown) -> dict[str, float]:
 
 
 def grades_of(shown: Shown) -> Floats:
-    """The intensity of each of `units.MEASURED`; NaN where the morphs leave it open."""
-    grades, unsure = np.zeros(len(units.MEASURED)), np.zeros(len(units.MEASURED), bool)
+    """The intensity of each of `units.LABELLED`; NaN where the morphs leave it open."""
+    grades, unsure = np.zeros(len(units.LABELLED)), np.zeros(len(units.LABELLED), bool)
     for display, strength in shown:
         unsure[[units.INDEX[name] for name in display.unsure]] |= strength > 0
         for name, grade in display.grades.items():
