@@ -8,13 +8,15 @@ import numpy as np
 
 from mien import datasets
 from mien.actions import units
-from mien.core.arrays import Floats, Pixels
+from mien.core.arrays import Floats
 from mien.datasets import action_codes
 from mien.datasets.teachers.gaze import MOST_DISAGREEMENT
 from mien.geometry import landmarks as lm
 from mien.geometry.eye_patches import SIDE, EyePatches
-from mien.training.eyes.tiles import TAUGHT_SHAPES, UNITS, EyeLabels, lid_gaps, tiles_of
+from mien.training.eyes.tiles import PIXELS, TAUGHT_SHAPES, UNITS, EyeLabels, lid_gaps, tiles_of
 from mien.training.patches.pairs import Tile
+from mien.training.patches.recipe import sitting_of
+from mien.training.patches.tiles import sharpness
 from mien.training.storage import Arrays
 
 _SHUT_GAP, _USUAL_GAP = 0.022, 0.09  # eye distances, as MediaPipe gives them: it never quite shuts an eye
@@ -30,7 +32,7 @@ _LIDS = {
     "unlabelled": (0, 2, math.nan, 0.7),
 }
 _RARE_UNIT_FREQUENCY = 3
-_TYPICAL_DETAIL = 0.07
+_EYE, _TYPICAL_DETAIL = np.s_[PIXELS // 3 : -PIXELS // 4, PIXELS // 4 : -PIXELS // 3], 0.07
 _RARE = [UNITS.index(name) for name in UNITS if name != "AU06"]
 
 
@@ -67,13 +69,7 @@ def _tiles(labels: Arrays, index: int, path: Path, codes: str | None, lids: str,
     )
     known = _labels(row, labels["names"].tolist(), patches.left.size / SIDE, grades, lids)
     for tile in tiles_of(datasets.read(path), patches, known, person):
-        yield tile | {"frequency": tile["frequency"] * _sharpness(tile["pixels"])}
-
-
-def _sharpness(tile: Pixels) -> np.float32:
-    """About 1 for the typical eye. A sharp one has better labels, and is more like a camera's."""
-    eye = tile[len(tile) // 3 : -len(tile) // 4, len(tile) // 4 : -len(tile) // 3].astype(np.float32)
-    return np.float32(np.clip(np.diff(eye, 2, axis=0).std() / (eye.mean() + 20) / _TYPICAL_DETAIL, 0.3, 2))
+        yield tile | {"frequency": tile["frequency"] * sharpness(tile["pixels"][_EYE], _TYPICAL_DETAIL)}
 
 
 def portraits(
@@ -91,5 +87,4 @@ def portraits(
 def sittings(labels: Arrays, paths: Sequence[Path]) -> Iterator[Tile]:
     """Pointing'04: one resting face from many directions."""
     for index, picture in enumerate(labels["picture"].tolist()):
-        sitting = int(paths[picture].name.removeprefix("person")[:3])
-        yield from _tiles(labels, index, paths[picture], "", "unlabelled", sitting)
+        yield from _tiles(labels, index, paths[picture], "", "unlabelled", sitting_of(paths[picture]))

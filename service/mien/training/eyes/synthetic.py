@@ -1,13 +1,11 @@
 """Eyes whose changes are known exactly: rendered heads, and real faces warped into other expressions."""
 
-import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from mien import datasets
 from mien.actions import units
 from mien.core.arrays import Floats, Pixels
 from mien.geometry import landmarks as lm
@@ -18,15 +16,15 @@ from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions import pictures
 from mien.training.actions.wrinkles import wrinkled
 from mien.training.eyes.tiles import UNITS, EyeLabels, chance_of_shut, tiles_of
-from mien.training.network.chips import random_crop
 from mien.training.patches.pairs import Tile
+from mien.training.patches.rooms import PIXELS, Room
 from mien.training.rendering import displays
 from mien.training.rendering.gaze import looking, true_gaze, true_openness
 from mien.training.rendering.head import LANDMARK_VERTICES, Head, Shot, project
 from mien.training.rendering.ict import IctFace
-from mien.training.rendering.shots import both, random_shot
+from mien.training.rendering.shots import both
 
-_PIXELS, _RENDERS = 184, 6  # a render's side, and the renders of one person
+_RENDERS = 6  # of one person
 _COLUMNS = [units.INDEX[name] for name in UNITS]
 _CLOSING, _WINKING = 0.2, 0.4  # the chance that the lids fall, and then that only one does
 _GAZE_SEEN = 0.25  # openness
@@ -42,15 +40,13 @@ def _gaze(pose: Pose, rng: np.random.Generator) -> Pose:
     )
 
 
-def _shot(room: Shot, morphs: dict[str, float], rng: np.random.Generator) -> tuple[Shot, bool]:
+def _shot(room: Room, morphs: dict[str, float], rng: np.random.Generator) -> tuple[Shot, bool]:
     """And whether its lids are falling, as in a blink or a wink."""
     if closing := rng.random() < _CLOSING:
         lids = both("eyeClose")[rng.integers(2) :][:1] if rng.random() < _WINKING else both("eyeClose")
         morphs = morphs | dict.fromkeys(lids, min(rng.uniform(0.3, 1.5), 1))
-    pose = Pose(np.clip(rng.normal(0, 20), -55, 55), np.clip(rng.normal(0, 13), -35, 35), rng.normal(0, 6))
-    lit = random_shot(rng) if rng.random() < 0.6 else room
-    shot = dataclasses.replace(room, pose=pose, morphs=morphs, light=lit.light, ambient=lit.ambient)
-    return looking(shot, _gaze(pose, rng), rng.uniform(0.8, 1.2)), closing
+    shot = room.shot(morphs)
+    return looking(shot, _gaze(shot.pose, rng), rng.uniform(0.8, 1.2)), closing
 
 
 def _labels(head: Head, shot: Shot, grades: Floats, closing: bool) -> EyeLabels:
@@ -59,7 +55,7 @@ def _labels(head: Head, shot: Shot, grades: Floats, closing: bool) -> EyeLabels:
     points = np.full(lm.COUNT, complex(math.nan, math.nan))
     pupils = head.placed(head.shaped(shot)[LANDMARK_VERTICES][lm.PUPILS], shot)
     seen = (np.array(openness) > _GAZE_SEEN) & (not closing)
-    points[lm.PUPILS] = np.where(seen, project(pupils, shot, (_PIXELS, _PIXELS)), points[lm.PUPILS])
+    points[lm.PUPILS] = np.where(seen, project(pupils, shot, (PIXELS, PIXELS)), points[lm.PUPILS])
     left, right = (true_gaze(head, shot) if eye else complex(math.nan, math.nan) for eye in seen)
     if closing:
         grades[units.INDEX["AU05"]] = math.nan
@@ -72,18 +68,13 @@ def _tracked(network: LandmarkNetwork, grey: Pixels, crop: Crop) -> EyePatches:
     return EyePatches.around(reading.points, reading.rotation)
 
 
-def rendered(
-    network: LandmarkNetwork, head: Head, scenes: Sequence[Path], person: int, rng: np.random.Generator
-) -> Iterator[Tile]:
+def rendered(network: LandmarkNetwork, head: Head, room: Room, person: int, rng: np.random.Generator) -> Iterator[Tile]:
     """One person in several poses, lights, expressions and directions of gaze."""
-    scene = datasets.read(scenes[int(rng.integers(len(scenes)))], colour=True)
-    background, tint = random_crop(scene[..., 0], rng).cut(scene, _PIXELS), rng.dirichlet([0.7, 3, 1.5])
-    room, working = dataclasses.replace(random_shot(rng), field_of_view=21, hair=True), head.working_morphs()
+    working = head.working_morphs()
     parts = [[one for one in displays.possible(part, working) if "AU43" not in one.grades] for part in displays.PARTS]
     for shown in [[], [], *(pictures.expression(parts, rng) for _ in range(_RENDERS - 2))]:
         (shot, closing), grades = _shot(room, displays.morphs_of(shown), rng), displays.grades_of(shown)
-        grey = (head.draw(shot, background) @ tint).astype(np.uint8)
-        points = project(head.placed(head.shaped(shot)[LANDMARK_VERTICES], shot), shot, grey.shape)
+        grey, points = room.draw(head, shot)
         grey = wrinkled(grey, points, grades, rng) if rng.random() < 0.6 else grey
         patches = _tracked(network, grey, Crop.around(points))
         yield from tiles_of(grey, patches, _labels(head, shot, grades, closing), person)

@@ -11,18 +11,17 @@ from torch import Tensor
 from mien.core.arrays import Floats, Pixels, Points
 from mien.geometry import eye_patches
 from mien.geometry import landmarks as lm
-from mien.geometry.crop import Crop
 from mien.geometry.eye_patches import EyePatches
 from mien.tracking.neural.eye_network import LEVEL_NAMES
 from mien.training.patches.pairs import Tile
+from mien.training.patches.tiles import cut, in_tile, is_in_view
 
-PIXELS, CONTEXT = 76, 1.3  # a tile's side in pixels, and in sides of its patch
+PIXELS = 76
 UNITS = LEVEL_NAMES
 # MediaPipe's blendshapes, which are learnt only because every real face has them. {} is the side.
 TAUGHT_SHAPES = ("browDown{}", "browInnerUp", "browOuterUp{}", "eyeSquint{}", "eyeWide{}")
 # The brow's points are learnt for the same reason.
 POINTS = [[*eye, *brow] for eye, brow in zip(eye_patches.POINTS, (lm.LEFT_BROW, lm.RIGHT_BROW[::-1]), strict=True)]
-_STEEPEST_NEAR_EYE, _STEEPEST_FAR_EYE = math.sin(math.radians(70)), math.sin(math.radians(55))
 _OPPOSITION = 0.35
 _SHUT, _NOT_SHUT = 0.08, 0.22  # openness
 _UNKNOWN = complex(math.nan, math.nan)
@@ -49,14 +48,13 @@ def tiles_of(grey: Pixels, patches: EyePatches, labels: EyeLabels, person: int) 
     """
     for side, patch in enumerate((patches.left, patches.right)):
         level = patch.side / patch.size
-        pixels = Crop(patch.centre, patch.side * CONTEXT).cut(grey, PIXELS)
         vectors = np.array(
             [patches.facing, labels.gaze[side] / level, *patch.from_picture(labels.points[POINTS[side]])]
         )
-        facing, gaze, *points = lm.as_pairs(-vectors.conj() if side else vectors).astype(np.float32)
-        if -_STEEPEST_FAR_EYE < facing[0] < _STEEPEST_NEAR_EYE:
+        facing, gaze, *points = in_tile(vectors, side)
+        if is_in_view(facing):
             yield {
-                "pixels": pixels[:, ::-1] if side else pixels,
+                "pixels": cut(grey, patch, PIXELS, side),
                 "person": 2 * person + side,
                 "facing": facing,
                 "gaze": gaze,

@@ -5,17 +5,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F  # noqa: N812
 
-from mien.geometry import eye_patches
 from mien.training.eyes import tiles
-from mien.training.network import camera
-from mien.training.network.geometry import BatchRandom, inverse, polar, times
+from mien.training.network.geometry import BatchRandom
+from mien.training.patches.views import Jitter, X, Y, changed, sampled
 
-_SIDE = eye_patches.PIXELS
-_LINE = (torch.arange(_SIDE) + 0.5) / _SIDE - 0.5
-_X, _Y = _LINE[None, None, :], _LINE[None, :, None]
-_LATTICE = torch.cartesian_prod(_LINE, _LINE).flip(-1)[None]
 _OUTER, _UPPER, _INNER, _LOWER = 0, [1, 2], 3, [4, 5]  # among a tile's points
 _BROW = [7, 8, 9, 10, 11]
 _BROW_TRAVEL, _MIDLINE = 0.018, 0.43  # patch sides: for each grade, and from the centre
@@ -76,9 +70,8 @@ def _closure(batch: Batch, random: BatchRandom) -> Tensor:
 
 
 def _cut(batch: Batch, random: BatchRandom) -> Batch:
-    side, shift = polar(random.normal(0.05).exp(), random.normal(0.035)), random.normal(0.018, 2)
-    (a, b), (left, top) = side[..., None, None].unbind(1), shift[..., None, None].unbind(1)
-    x, y = a * _X - b * _Y + left, b * _X + a * _Y + top
+    jitter = Jitter.drawn(random)
+    x, y = jitter.places()
     moves, grades = batch.brow_moves, batch.grades.clone()
     some = BatchRandom(int(moves.sum()), random.generator)
     shown = _brow_grades(some)
@@ -89,22 +82,17 @@ def _cut(batch: Batch, random: BatchRandom) -> Batch:
     y[closing] -= _lid_drop(
         x[closing], y[closing], points[closing], closure[closing], BatchRandom(int(closing.sum()), random.generator)
     )
-    pixels = F.grid_sample(
-        batch.pixels, torch.stack([x, y], -1) * (2 / tiles.CONTEXT), padding_mode="border", align_corners=False
-    )
 
     lowered = torch.lerp(points[:, _UPPER], points[:, _LOWER[::-1]], 0.9 * closure[:, None, None])
     points[:, _UPPER] = torch.where(closing[:, None, None], lowered, points[:, _UPPER])
     points[moves, _BROW[0] :] = math.nan
     openness = batch.openness * (1 - closure)
     grades[closing, tiles.UNITS.index("AU05")] = math.nan
-    back = inverse(side)
-    turned = F.normalize(back, dim=-1)
     return Batch(
-        pixels,
-        times(batch.facing, turned) + random.normal(0.02, 2),
-        times(batch.gaze, turned).masked_fill(closing[:, None], math.nan),  # The lid is a cue to it.
-        times(points - shift[:, None], back[:, None]),
+        sampled(batch.pixels, x, y),
+        jitter.direction(batch.facing) + random.normal(0.02, 2),
+        jitter.direction(batch.gaze).masked_fill(closing[:, None], math.nan),  # The lid is a cue to it.
+        jitter.points(points),
         grades,
         batch.shapes.masked_fill((closing | moves)[:, None], math.nan),
         openness,
@@ -115,7 +103,7 @@ def _cut(batch: Batch, random: BatchRandom) -> Batch:
 
 def _box(random: BatchRandom, centre: tuple[Tensor, Tensor], radii: tuple[Tensor, Tensor]) -> Tensor:
     """1 on the outline of a shape between an ellipse and a rounded box, and less inside."""
-    x, y = ((_X - centre[0]) / radii[0]) ** 2, ((_Y - centre[1]) / radii[1]) ** 2
+    x, y = ((X - centre[0]) / radii[0]) ** 2, ((Y - centre[1]) / radii[1]) ** 2
     return torch.lerp(x + y, (x * x + y * y).sqrt(), random.uniform(0, 1, 1, 1)).sqrt()
 
 
@@ -137,35 +125,15 @@ def _with_glare(pictures: Tensor, random: BatchRandom) -> Tensor:
 
 def _with_shadow(pictures: Tensor, random: BatchRandom) -> Tensor:
     """A lamp above darkens the socket, and one at the side darkens the root of the nose, as a frown does."""
-    across = ((_X - random.uniform(-0.2, 0.5, 1, 1)) / random.uniform(0.12, 0.5, 1, 1)) ** 2
-    down = ((_Y - random.uniform(-0.15, 0.15, 1, 1)) / random.uniform(0.12, 0.35, 1, 1)) ** 2
+    across = ((X - random.uniform(-0.2, 0.5, 1, 1)) / random.uniform(0.12, 0.5, 1, 1)) ** 2
+    down = ((Y - random.uniform(-0.15, 0.15, 1, 1)) / random.uniform(0.12, 0.35, 1, 1)) ** 2
     return pictures * (1 - random.uniform(-0.3, 0.55, 1, 1) * (-across).exp() * (-down).exp())
 
 
-def _in_other_light(pictures: Tensor, random: BatchRandom) -> Tensor:
-    lit = pictures * camera.light(0.7 * _LATTICE, random).reshape(pictures.shape)
-    return camera.exposed(lit[:, None], random)[:, 0]
-
-
-def _filmed(pictures: Tensor, random: BatchRandom) -> Tensor:
-    return camera.recorded(camera.blurred(pictures[:, None], random), random)[:, 0] / 255
-
-
-# Each with its chance. Many of FairFace's eyes are poor already, so some are left alone.
-_CHANGES = (_with_shadow, 0.35), (_with_rims, 0.08), (_with_glare, 0.12), (_in_other_light, 0.6), (_filmed, 0.65)
-
-
-def plain(pixels: Tensor) -> Tensor:
-    """The patch in each tile, unchanged."""
-    places = (_LATTICE * (2 / tiles.CONTEXT)).reshape(1, _SIDE, _SIDE, 2).expand(len(pixels), -1, -1, -1)
-    return F.grid_sample(pixels[:, None].float(), places, align_corners=False)
+_CHANGES = (_with_shadow, 0.35), (_with_rims, 0.08), (_with_glare, 0.12)  # each with its chance
 
 
 def view(batch: Batch, generator: torch.Generator) -> Batch:
     random = BatchRandom(len(batch.pixels), generator)
-    batch = _cut(batch._replace(pixels=batch.pixels[:, None] / 255), random)
-    pictures = batch.pixels[:, 0]
-    for change, chance in _CHANGES:
-        if (chosen := random.chance(chance)).any():
-            pictures[chosen] = change(pictures[chosen], BatchRandom(int(chosen.sum()), generator))
-    return batch._replace(pixels=255 * pictures[:, None].clamp(0, 1))
+    batch = _cut(batch, random)
+    return batch._replace(pixels=changed(batch.pixels, _CHANGES, random))

@@ -24,9 +24,9 @@ from mien.training.rendering.ict import blendshape_head, ict_face
 from mien.training.storage import Arrays
 from mien.training.workspace import Workspace
 
-_SAMPLES_PER_STEP, _LEAST_STEPS = 5000, 300  # The run grows with the landmark network's.
+_SAMPLES_PER_STEP, _LEAST_STEPS = 5700, 300  # The run grows with the landmark network's.
 _LEARNING_RATE = 4e-3
-_RENDERED_PEOPLE, _WARPED_FACES = 2100, 2400
+_RENDERED_PEOPLE, _WARPED_FACES = 704, 1174
 _FRONTAL_ENOUGH = 0.85  # the cosine of the turn, for a face to be warped
 
 

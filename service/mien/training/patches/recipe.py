@@ -25,6 +25,8 @@ from mien.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+_MOST_GAIN = 1.6  # A network has learnt grades. A unit that hardly varies at rest is not magnified further.
+
 
 class Materials:
     """What the tiles of one network are made from. `name` is its folder, and seeds its draws."""
@@ -80,5 +82,5 @@ def scaling(
         for parts in (np.array_split(rows[whole + side], len(whole) // 512 + 1) for side in (0, 1))
     )
     limits = [units.THRESHOLDS[name].neutral_limit for name in names]
-    gains, offsets = gains_and_offsets(((left + right) / 2).numpy(), limits, least_spread=1)
+    gains, offsets = gains_and_offsets(((left + right) / 2).numpy(), limits, least_spread=np.array(limits) / _MOST_GAIN)
     return torch.from_numpy(gains), torch.from_numpy(offsets)
