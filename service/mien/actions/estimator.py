@@ -63,7 +63,7 @@ class ActionEstimator:
     calibration: Calibration | None = None  # while one is under way
     noise: LevelNoise = field(default_factory=LevelNoise)
     before_blink: dict[str, float] = field(default_factory=dict)  # the upper face's last grades outside a blink
-    last_changes: dict[str, float] = field(default_factory=dict)  # likewise, for `changes`
+    last_changes: dict[str, float] | None = None  # likewise, for `changes`
     grading: Grading = field(default_factory=Grading)
 
     @property
@@ -134,7 +134,8 @@ class ActionEstimator:
             resting = {"brows": upper, "eyes": upper, "mouth": not baseline.is_acting(units.LOWER_FACE, levels)}
             finer.learn(values, resting, min(elapsed, ACTIONS.longest_step))
         found = finer.changes(values) | {name: levels[name] - baseline.levels[name] for name in units.UPPER_FACE}
-        if elapsed and not math.isnan(lids.closure):  # Shut eyes stay turned as they were, and a blink changes nothing.
+        # Shut eyes stay turned as they were, and a blink changes nothing.
+        if elapsed and self.last_changes and not math.isnan(lids.closure):
             held = {name: self.last_changes[name] for name in _HELD if name in self.last_changes}
             found = found | held if blinking else {name: held[name] for name in _LOOKS if name in held} | found
         self.last_changes = found

@@ -10,7 +10,7 @@ from mien.actions.units import Levels
 
 @dataclass(slots=True)
 class LevelNoise:
-    last: Levels = field(default_factory=lambda: dict.fromkeys(units.MEASURED, 0.0))
+    last: Levels = field(default_factory=lambda: dict.fromkeys(units.DISTURBED_BY_BLINKS, 0.0))
     jumps: dict[str, float] = field(default_factory=lambda: dict.fromkeys(units.DISTURBED_BY_BLINKS, 0.0))  # means
 
     def slacks(self, levels: Levels, present: Mapping[str, bool], elapsed: float) -> dict[str, float]:
@@ -21,5 +21,5 @@ class LevelNoise:
             if not present[name] and (jump := abs(levels[name] - last[name])) >= 0:  # not NaN
                 jumps[name] += ((jump if jump < largest else largest) - mean) * share
             slacks[name] = ACTIONS.slack_per_noise * (jumps[name] - harmless) if jumps[name] > harmless else 0.0
-        self.last = levels
+            last[name] = levels[name]
         return slacks
