@@ -22,7 +22,7 @@ from mien.options import Options
 from mien.recordings.batch.collector import Collector
 from mien.results import FrameResult
 from support import ROOT, analysing
-from support.acting import SMILE, Actor, swings
+from support.acting import OPEN_EYES, SHUT_EYES, SMILE, Actor, swings
 from support.media import noise, write_video
 
 analyze, still = analysing.analyze, analysing.still
@@ -114,6 +114,17 @@ def test_a_blink_has_its_events_times_and_its_units_peak():
     assert [episode for episode in episodes_of(results) if episode.kind == "blink"] == [blink]
 
 
+def test_a_partial_blink_has_its_own_peak_and_not_that_of_the_blink_before():
+    def script(actor):
+        actor.play(2, **OPEN_EYES).play(0.15, **SHUT_EYES).play(1, **OPEN_EYES)
+        actor.play(0.1, left_lid=0.6, right_lid=0.6).play(1, **OPEN_EYES)
+
+    results = played(script)
+    blinks = [episode for episode in episodes_of(results) if episode.kind == "blink"]
+    peaks = [max(one.faces[0].aus["AU45"].intensity for one in results if abs(one.t - t) < 0.5) for t in (2, 3.2)]
+    assert [blink.peak for blink in blinks] == peaks and peaks[0] > peaks[1] > 0
+
+
 def test_a_cue_has_its_side_and_every_episode_ends_when_the_face_goes():
     episodes = episodes_of(played(lambda actor: actor.play(2).play(1, roll=20, **SMILE).vanish(1).play(1)))
     of_cue = {episode.label: episode for episode in episodes if episode.kind == "cue"}
@@ -136,6 +147,16 @@ def test_what_was_hidden_is_unknown_and_does_not_count_against_a_share():
     assert summary_of(lambda actor: actor.play(2, hidden=["eyes"]))["blinks_per_minute"] is None
     partly = summary_of(lambda actor: actor.play(4, hidden=["mouth"]).play(3).play(3, **SMILE).vanish(1))
     assert (partly["smiling_share"], partly["seconds"]) == pytest.approx((0.45, 10), abs=0.03)
+
+
+def test_a_head_turned_so_far_that_the_eyes_are_hidden_counts_once_as_looking_away():
+    row = summary_of(lambda actor: actor.play(5, **OPEN_EYES).play(5, hidden=["eyes"], yaw=60, **OPEN_EYES))
+    assert row["looking_away_share"] == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_tracker_that_does_not_read_each_eye_gives_no_share_of_winks_or_looks():
+    row = summary_of(lambda actor: actor.play(2))
+    assert (row["wink_share"], row["looking_away_share"], row["eyes_closed_share"]) == (None, None, 0)
 
 
 EPISODES = [
@@ -192,7 +213,7 @@ def test_several_inputs_share_a_table_but_not_an_elan_file(analyze, still):
     assert analyze(".", "--episodes", "all.csv", "--summary", "faces.csv")[0]
     episodes, faces = pd.read_csv("all.csv"), pd.read_csv("faces.csv")
     assert list(episodes.source[episodes.label == "AU12"]) == list(faces.source) == ["./=é.jpg", "still.jpg"]
-    assert np.isnan(faces.blinks).all() and (faces.AU12_share == 1).all()
+    assert np.isnan(faces[["blinks", "speaking_share"]]).all(axis=None) and (faces.AU12_share == 1).all()
 
 
 def test_memory_does_not_grow_with_the_number_of_episodes(tmp_path):

@@ -49,7 +49,6 @@ class _FaceEpisodes:
     ongoing: dict[_Key, _Ongoing] = field(default_factory=dict)
     gestures: dict[str, _Gesture] = field(default_factory=dict)
     sides: dict[str, str | None] = field(default_factory=dict)  # of the cues, which only their events give
-    blink_peak: float | None = None
 
     def update(self, face: Face, result: FrameResult, ended: list[Episode]) -> None:
         for event in result.events:
@@ -63,16 +62,20 @@ class _FaceEpisodes:
                 self.gestures[event.type] = _Gesture(event.start, event.amplitude, result.t, angle)
             elif isinstance(event, BlinkEvent):
                 end = event.start + event.duration
-                ended.append(Episode(self.id, "blink", "blink", None, event.start, end, self.blink_peak))
+                ended.append(Episode(self.id, "blink", "blink", None, event.start, end, self._blink_peak(face)))
         self._follow(self._active(face), result.t, ended)
-        if blink := self.ongoing.get(("unit", _BLINK_UNIT, None)):
-            self.blink_peak = blink.peak
         for name, gesture in list(self.gestures.items()):
             angle = getattr(face.pose, _AXES[name])
             if name not in face.cues:
                 self._end_gesture(name, ended)
             elif abs(angle - gesture.angle) >= _STROKE_SHARE * gesture.amplitude:
                 gesture.moved_at, gesture.angle = result.t, angle
+
+    def _blink_peak(self, face: Face) -> float | None:
+        """Of the blink that ends in this frame. The unit of a partial blink comes on only now."""
+        before, now = self.ongoing.get(("unit", _BLINK_UNIT, None)), face.aus[_BLINK_UNIT]
+        peaks = (before.peak if before else None, now.intensity if now else None)
+        return max((peak for peak in peaks if peak is not None), default=None)
 
     def _active(self, face: Face) -> dict[_Key, float | None]:
         """What is on in this frame, and how strongly."""

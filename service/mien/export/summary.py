@@ -20,7 +20,9 @@ COUNTED = ("blink", "nod", "shake")
 SHARES = {"smiling": "lip_pull", "speaking": "speaking", "looking_away": "looking_away", "eyes_closed": "eyes_closed"}
 
 _EYES, _MOUTH = "AU43", "AU25"  # A unit that is known whenever that part of the face is in view.
-# A cue can come on only while one of these units is known.
+_MOTIONS = ("nod", "shake", "speaking")  # cues that a still cannot show
+_OF_EACH_EYE = ("wink", "looking_away")  # cues that only some trackers give
+# That a cue is off is known only while one of these units is.
 NEEDS: dict[str, list[str]] = {
     **CUE_UNITS,
     **{cue: [_EYES] for cue in ("eyes_closed", "wink", "looking_away")},
@@ -42,18 +44,20 @@ class _FaceTotals:
     frames: int = 0
     seconds: float = 0.0
     eye_seconds: float = 0.0  # in which a blink could have been seen
-    has_gaze: bool = False  # Not every tracker gives one.
+    has_eyes: bool = False
     x: float = 0.0
     y: float = 0.0
     units: dict[str, _UnitTotals] = field(default_factory=lambda: {name: _UnitTotals() for name in units.NAMES})
     cues: collections.Counter[str] = field(default_factory=collections.Counter)
+    # The frames in which a cue was on without its units, as `looking_away` is once the head has turned far.
+    inferred: collections.Counter[str] = field(default_factory=collections.Counter)
     states: collections.Counter[str] = field(default_factory=collections.Counter)
     events: collections.Counter[str] = field(default_factory=collections.Counter)
 
     def add(self, face: Face, result: FrameResult) -> None:
         left, top, width, height = face.box
         self.frames += 1
-        self.has_gaze |= face.gaze is not None
+        self.has_eyes |= face.eyes is not None
         self.x += (left + width / 2) / result.width
         self.y += (top + height / 2) / result.height
         for name, unit in face.aus.items():
@@ -64,14 +68,16 @@ class _FaceTotals:
                 totals.intensity += unit.intensity
         for cue in face.cues:
             self.cues[cue] += 1
+            if (needs := NEEDS.get(cue)) and not any(map(face.aus.get, needs)):
+                self.inferred[cue] += 1
         if face.state:
             self.states[face.state.label] += 1
 
     def cue_share(self, cue: str) -> float | None:
-        if (cue == "looking_away" and not self.has_gaze) or cue not in cues.NAMES:
+        if (cue in _OF_EACH_EYE and not (self.has_eyes or self.cues[cue])) or (cue in _MOTIONS and not self.seconds):
             return None
-        known = max((self.units[name].known for name in NEEDS.get(cue, ()) if name in self.units), default=self.frames)
-        return _ratio(min(self.cues[cue], known), known)  # A cue outlasts its units by a moment.
+        known = max((self.units[name].known for name in NEEDS.get(cue, ())), default=self.frames)
+        return _ratio(self.cues[cue], known + self.inferred[cue])
 
 
 def _ratio(part: float, whole: float) -> float | None:
