@@ -76,6 +76,13 @@ def test_a_face_keeps_its_slot_and_a_newcomer_takes_one_that_is_free(sender, fac
     assert (dict(sent)["/mien/0/id"], dict(sent)["/mien/1/id"], sent[-1]) == ([6], [5], ("/mien/frame", [1.5, 2]))
 
 
+def test_the_avatar_waits_for_its_face_and_passes_to_another_once_that_is_lost(sender, face):
+    first, second = (dataclasses.replace(face, id=number) for number in (4, 5))
+    sender.messages(frame(first, second))
+    assert "/VMC/Ext/Bone/Pos" not in dict(sender.messages(frame(second)))
+    assert "/VMC/Ext/Bone/Pos" in dict(sender.messages(frame(second, events=[FaceEvent("face_lost", 4)])))
+
+
 @pytest.mark.parametrize("address", ["39539", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:70000"])
 def test_a_wrong_address_is_refused(address):
     with pytest.raises(mien.MienError, match="HOST:PORT"):

@@ -60,8 +60,9 @@ class OscSender:
                 self._slots[face.id] = next(slot for slot in itertools.count() if slot not in self._slots.values())
         slots = {**self._slots, **lost}
         messages = [_event(event, slots[event.face]) for event in result.events if event.face in slots]
-        first = next((face for face in result.faces if self._slots[face.id] == 0), None)
-        messages += _vmc(first, result.t, self._mirrored)
+        # A face that is briefly out of sight keeps its slot, and so its avatar.
+        first = min(self._slots, key=self._slots.__getitem__, default=None)
+        messages += _vmc(next((face for face in result.faces if face.id == first), None), result.t, self._mirrored)
         for face in result.faces:
             messages += [(f"/mien/{self._slots[face.id]}/{name}", values) for name, values in _signals(face, result)]
         return [*messages, ("/mien/frame", [result.t, len(result.faces)])]
