@@ -192,6 +192,14 @@ def test_a_malformed_address_is_refused_without_being_repeated(address):
     assert "cret" not in caught.value.detail
 
 
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [("/user=ann_password=secret_channel=1.sdp", "/"), ("/live/main;user=ann;pwd=secret/1", "/live/main;")],
+)
+def test_a_password_in_the_path_is_left_out_too(path, shown):
+    assert stream.public_name(f"rtsp://127.0.0.1:8554{path}") == f"rtsp://127.0.0.1:8554{shown}"
+
+
 def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
     own, naming = tmp_path / "own.pem", ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
     making = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", own, "-out", own, *naming]
