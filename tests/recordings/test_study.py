@@ -179,6 +179,15 @@ def test_each_cameras_images_are_a_sequence_of_their_own_and_gaps_are_named(anal
     assert messages.count("numbers have no image") == 1 and "cam2_#.png: 1 of its numbers" in messages
 
 
+@pytest.mark.parametrize(
+    ("numbers", "times"),
+    [((7, 8, 10, 11), [0, 0.1, 0.3, 0.4]), ((0, 5, 15), [0, 0.1, 0.3]), ((0, 33, 67), [0, 0.1, 0.2])],
+)
+def test_the_frames_after_a_lost_one_keep_their_times(analyze, numbers, times):
+    images(*(f"take/{number}.png" for number in numbers))
+    assert [row["t"] for row in analyze("take", "--sequence", 10)[1]] == times
+
+
 def test_a_sequence_has_an_overlay_and_resumes_like_a_video(analyze):
     images("take.1/1.png", "take.1/2.png")
     command = "take.1", "--sequence", 25, "--out-dir", "out", "--overlay", ".mp4"

@@ -1,6 +1,7 @@
 """Reads numbered images as one video."""
 
 import collections
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -51,13 +52,23 @@ def sequences_among(images: Iterable[Path]) -> dict[Path, list[Path]]:
     return {name: sorted(group, key=numbers_in) for name, group in groups.items() if len(group) > 1}
 
 
+def places_of(images: Sequence[Path]) -> Sequence[int]:
+    """Each image's place in time, in frames from the first. A lost frame leaves a gap."""
+    numbers = [numbers_in(image)[-1] for image in images]
+    steps = [later - earlier for earlier, later in itertools.pairwise(numbers)]
+    # Every fifth frame may have been saved. Numbers that restart, or are uneven or sparse, are no count of frames.
+    if (least := min(steps)) > 0 and not any(step % least for step in steps) and sum(steps) < 2 * least * len(images):
+        return [(number - numbers[0]) // least for number in numbers]
+    return range(len(images))
+
+
 def read_sequence(images: Sequence[Path], rate: float) -> Iterator[SequenceFrame]:
     """An image that cannot be read leaves a gap, and is raised once all the others are given."""
     fault = None
-    for index, image in enumerate(images):
+    for index, (place, image) in enumerate(zip(places_of(images), images, strict=True)):
         try:
             encoded = read_image(image)
-            frame = SequenceFrame(index / rate, index / len(images), encoded, Frame(encoded).pixels)
+            frame = SequenceFrame(place / rate, index / len(images), encoded, Frame(encoded).pixels)
         except MienError as error:
             fault = fault or MienError("broken_video", f"{image}: {error}")
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.errors import MienError
 from mien.export import record
-from mien.frames.sequence import SequenceFrame, numbers_in, read_sequence, sequences_among
+from mien.frames.sequence import SequenceFrame, places_of, read_sequence, sequences_among
 from mien.frames.suffixes import is_image, is_video
 from mien.frames.video import VideoFrame, read_video
 
@@ -93,7 +93,6 @@ def _sequences(files: list[Path], rate: float, notify: Notify) -> dict[Path, Sou
         folder = pattern.parent if pattern.parent.name not in ("", "..") else pattern.parent.resolve()
         source = Source(folder if in_folder[pattern.parent] == 1 else pattern, tuple(images), rate)
         sequence_of |= dict.fromkeys(images, source)
-        # A few gaps are lost frames. Numbers that are further apart are something else, such as times.
-        if 0 < (missing := numbers_in(images[-1])[-1] - numbers_in(images[0])[-1] + 1 - len(images)) < len(images):
-            notify(f"{source}: {missing:,} of its numbers have no image, so the frames after them are stamped early")
+        if missing := places_of(images)[-1] + 1 - len(images):
+            notify(f"{source}: {missing:,} of its numbers have no image, so its frames have gaps")
     return sequence_of
