@@ -1,17 +1,15 @@
 """Writes CSV rows. What is in them is decided in `columns`."""
 
 import itertools
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import pydantic_core
 
+from mien.export import cells
 from mien.export.columns import Row, table_of
 from mien.options import Options
 from mien.results import CueEvent, Event, FrameResult, StateEvent
-
-_FORMULA = re.compile(r"[=+\-@\s]")  # what a spreadsheet takes for the start of one
 
 
 def columns(options: Options) -> list[str]:
@@ -19,14 +17,8 @@ def columns(options: Options) -> list[str]:
 
 
 def header(options: Options, sources: Iterable[Path]) -> str:
-    # Excel needs the byte order mark to read UTF-8. Plain readers trip over it, so an ASCII file goes without.
-    texts = [*map(str, sources), *(rule.label for rule in options.rules or ())]
-    return ("" if all(map(str.isascii, texts)) else "\ufeff") + ",".join(columns(options)) + "\n"
-
-
-def _path_cell(path: Path) -> str:
-    text = f"./{path}" if _FORMULA.match(str(path)) else str(path)  # Still the same file.
-    return '"' + text.replace('"', '""') + '"'
+    labels = [rule.label for rule in options.rules or ()]
+    return cells.byte_order_mark([*sources, *labels]) + cells.line(columns(options))
 
 
 def _event_name(event: Event) -> str:
@@ -42,7 +34,7 @@ def _cells(values: list[object]) -> str:
 
 class Table:
     def __init__(self, source: Path, options: Options) -> None:
-        self._source, self._columns = _path_cell(source), columns(options)
+        self._source, self._columns = cells.path_cell(source), columns(options)
         runs = itertools.groupby(table_of(options), lambda group: group.text)
         self._runs = [(text, [group.values for group in run]) for text, run in runs]
 
