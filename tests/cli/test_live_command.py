@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pythonosc.osc_message import OscMessage
@@ -42,8 +43,16 @@ def test_rows_an_overlay_and_osc_messages_are_of_the_same_frames(live, clip):
     poses = [message.params for message in messages if message.address == "/mien/0/pose"]
     assert poses == [pytest.approx(row, abs=1e-4) for row in rows[["yaw", "pitch", "roll"]].to_numpy().tolist()]
     assert {"/VMC/Ext/Bone/Pos", "/VMC/Ext/Blend/Apply", "/mien/0/event/face_found"} <= {m.address for m in messages}
+    shapes = [message.params for message in messages if message.address == "/VMC/Ext/Blend/Val"]
+    smiles = [value for name, value in shapes if name == "mouthSmileLeft"]
+    assert smiles == pytest.approx(list(rows.blendshapes_mouthSmileLeft)) and min(smiles) > 0
     assert len(list(read_video("out.mp4"))) == len(rows) == record["inputs"][0]["frames"]
     assert record["complete"] and record["made_with"]["options"]["include"] == ["blendshapes"]
+
+
+def test_an_upside_down_camera_is_named_as_the_reason_for_no_face(live, portrait):
+    write_video("in.mp4", [np.rot90(portrait, 2)] * 3)
+    assert "no face was found in in.mp4: its picture is upside down" in live("in.mp4")[2]
 
 
 def test_without_an_output_a_pipe_gets_json_lines(live, clip):

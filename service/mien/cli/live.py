@@ -17,6 +17,7 @@ from mien.recordings.batch.collector import Kind
 from mien.recordings.interruptions import interruptions
 from mien.recordings.live import result_of
 from mien.recordings.live_outputs import LiveOutputs
+from mien.recordings.orientation import Orientation, described
 from mien.session import Session
 
 
@@ -55,6 +56,7 @@ def live(  # noqa: PLR0913 (one for each flag)
     if not (names or osc or sys.stdout.isatty()):
         names["rows"] = None
 
+    orientation = Orientation()
     with contextlib.ExitStack() as stack:
         frames = LiveSource(source, seconds=seconds, notify=messages.notify, stop=stack.enter_context(interruptions()))
         outputs = stack.enter_context(LiveOutputs(frames.name, names, session.options, made_with, overwrite))
@@ -67,9 +69,12 @@ def live(  # noqa: PLR0913 (one for each flag)
             if sender:  # First, because it is the one that someone waits for.
                 sender.send(result)
             outputs.add(frame, result)
+            if not outputs.input.frames_with_face:
+                orientation.see(frame)
             if show:
                 show(result)
     if outputs.input.frames and not outputs.input.frames_with_face:
-        messages.notify(f"no face was found in {frames.name}")
+        degrees = 0 if region else orientation.rotation(tracker, models)
+        messages.notify(f"no face was found in {frames.name}" + f": {described(degrees)}" * bool(degrees))
     if sys.stdout.isatty():
         messages.name_outputs(outputs.written, None, [])

@@ -15,6 +15,10 @@ _UPRIGHT_ROLL = 45  # degrees
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
+def described(degrees: int) -> str:
+    return f"its picture is {'upside down' if degrees == 180 else 'on its side'}"
+
+
 @dataclass(frozen=True, slots=True)
 class Rotated:
     frame: TimedFrame

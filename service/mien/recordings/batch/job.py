@@ -23,7 +23,7 @@ from mien.frames.frame import in_colour
 from mien.frames.sequence import read_image
 from mien.recordings.batch.collector import Collector, Kind
 from mien.recordings.batch.inputs import Source
-from mien.recordings.orientation import RARELY, Orientation, Rotated
+from mien.recordings.orientation import RARELY, Orientation, Rotated, described
 from mien.recordings.recording import Method, Recording, Span
 
 # Takes the share of the job that is done, and says whether to go on.
@@ -145,7 +145,7 @@ class Job:
             return False
         if not (degrees := reader.orientation.rotation(options.tracker, self.models)):
             return False
-        lies = f"its picture is {'upside down' if degrees == 180 else 'on its side'}"
+        lies = described(degrees)
         if self.source.is_pipe:
             outcome.notes.append(f"{lies}; give it as a file, and it will be turned")
             return False
