@@ -261,3 +261,9 @@ def test_a_faint_rise_during_a_fast_nod_is_no_action():
 
 def test_training_fills_the_networks_outputs_in_the_order_in_which_they_are_named():
     assert units.LABELLED == LEVEL_NAMES
+
+
+def test_a_faint_frown_of_high_brows_stays_on_and_leaves_no_raise_behind():
+    actor = Actor({"AU01": 2, "AU02": 2, "AU04": -1.5}).play(10).play(4, AU01=-1.5, AU02=-1.5, AU04=1.8)
+    assert present(actor.aus) == {"AU04"}
+    assert not present(actor.play(1).aus)

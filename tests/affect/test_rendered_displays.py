@@ -93,7 +93,8 @@ def test_a_yaw_sweep_turns_on_no_facial_unit_and_is_no_gesture(head):
     results = watch(film(head, [Shot(Pose(45 * math.sin(math.tau * i / 60), 0, 0)) for i in range(61)]))
     assert not facial_units(results)
     assert not events(results, "nod", "shake")
-    assert [(cue.cue, cue.side) for cue in events(results, "cue_start")] == [("turn", "left"), ("turn", "right")]
+    cues = [(cue.cue, cue.side) for cue in events(results, "cue_start")]
+    assert cues == [("looking_away", None), ("turn", "left"), ("looking_away", None), ("turn", "right")]
 
 
 def test_a_neutral_nod_and_shake_are_one_event_each_and_no_facial_unit(head):
@@ -125,7 +126,11 @@ def test_mirrored_names_the_same_sides_in_a_flipped_clip(head):
     direct, flipped = watch(pictures), watch([picture[:, ::-1].copy() for picture in pictures], mirrored=True)
     assert direct[-1].faces[0].pose.yaw > 0 > flipped[-1].faces[0].pose.yaw
     for results in (direct, flipped):
-        assert {(cue.cue, cue.side) for cue in events(results, "cue_start")} == {("turn", "left"), ("tilt", "left")}
+        assert {(cue.cue, cue.side) for cue in events(results, "cue_start")} == {
+            ("turn", "left"),
+            ("tilt", "left"),
+            ("looking_away", None),
+        }
 
 
 def test_a_head_whose_lips_cannot_part_is_never_labelled_with_an_open_mouth(heads):

@@ -137,3 +137,9 @@ def test_a_calibrated_opening_is_still_kept_after_the_usual_gaze_has_changed():
 def test_a_tracker_without_openness_bears_eyes_that_shut_ever_tighter():
     actor = Actor().play(2).play(1.5, AU43=lambda t: 5 + 30 * t)
     assert (actor.cues, actor.sent("blink")) == (["eyes_closed"], [])
+
+
+def test_calibrating_with_shut_eyes_does_not_make_them_neutral():
+    actor = Actor(OPEN_EYES)
+    actor.session.calibrate()
+    assert actor.play(1.5, **SHUT_EYES).play(2).play(1, **SHUT_EYES).cues == ["eyes_closed"]

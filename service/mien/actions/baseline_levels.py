@@ -36,8 +36,12 @@ class BaselineLevels:
                 return True
         return False
 
-    def learn(self, region: str, levels: Levels, elapsed: float, slack: float) -> None:
-        """`slack` is how far something other than relaxing may have lowered the levels."""
+    def learn(self, region: str, levels: Levels, elapsed: float, slack: float, opposed: bool) -> None:
+        """`slack` is how far something other than relaxing may have lowered the levels.
+
+        While `opposed`, a unit is present that may be pressing them down. A faint frown of high brows looks just like
+        raised brows that relax, so the baseline gives way only to a face that has lasted half as long as its own.
+        """
         if self.fixed[region]:
             return
         seconds = self.seconds[region] = self.seconds[region] + elapsed
@@ -48,6 +52,8 @@ class BaselineLevels:
             level, baseline = levels[name], baselines[name]
             change = level - baseline
             relaxed = lowered[name] > ACTIONS.relaxed_seconds
+            if relaxed and opposed and baseline < ACTIONS.plausible_share * _LIMIT[name]:
+                relaxed = lowered[name] > min((seconds - lowered[name]) / 2, ACTIONS.longest_opposed_seconds)
             lowered[name] = lowered[name] + elapsed if change + slack < -(ACTIONS.near if relaxed else wander) else 0.0
             if relaxed and lowered[name]:
                 share = min(elapsed / ACTIONS.relaxing_seconds, 1) if baseline > 0 else drift

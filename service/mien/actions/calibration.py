@@ -44,6 +44,8 @@ class BaselineValues(NamedTuple):
 
 def row_of(levels: Levels, fit: Fit) -> list[float]:
     """`levels` are those in view."""
+    if fit.eyes and not (fit.eyes.left.is_open or fit.eyes.right.is_open):  # No face rests with its eyes shut.
+        levels = levels | dict.fromkeys(units.UPPER_FACE, math.nan)
     eyes = baseline.values_of(None if math.isnan(levels[units.CLOSURE]) else fit.eyes)
     seen = details.values_of(levels, fit)
     finer = [seen.get(name, math.nan) for name in details.REGION]

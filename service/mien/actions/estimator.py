@@ -191,7 +191,9 @@ class ActionEstimator:
         baseline = self.baseline_levels
         upper_slack = math.inf if baseline.is_acting(units.UPPER_FACE, levels) else upper_slack
         lower_slack = math.inf if baseline.is_acting(units.LOWER_FACE, levels) else lower_slack
+        brows_act = any(map(self.grading.present.get, units.BY_REGION["brows"]))
         waiting = {"brows": lids.blinking, "eyes": lids.shut or lids.blinking, "mouth": False}
         for region, names in units.BY_REGION.items():
             if not waiting[region] and not all(map(math.isnan, map(levels.__getitem__, names))):
-                baseline.learn(region, levels, elapsed, lower_slack if region == "mouth" else upper_slack)
+                slack = lower_slack if region == "mouth" else upper_slack
+                baseline.learn(region, levels, elapsed, slack, opposed=region == "brows" and brows_act)

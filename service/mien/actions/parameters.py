@@ -45,6 +45,8 @@ class ActionParameters:
     faint: float = 0.9  # A rise that is smaller than this is followed too, but more slowly.
     drift_seconds: float = 10.0  # The time constant of that following.
     relaxed_seconds: float = 1.2  # A longer dip means that the face has relaxed. A shorter one is a blink or a word.
+    longest_opposed_seconds: float = 30.0  # It must last longer, up to this, while a brow unit is present,
+    plausible_share: float = 0.8  # unless the baseline is above this share of the unit's `neutral_limit`.
     relaxing_seconds: float = 0.4  # The time constant with which the baseline then falls.
     near: float = 0.1  # It falls until it is this near to the level.
     acting_change: float = 0.7  # A unit is acting if it is this far above its baseline,
@@ -85,6 +87,8 @@ class DetailParameters:
     typical_pucker: float = 1.0  # A small mouth looks puckered, so this shape has its own two values.
     furthest_pucker: float = 3.0
     strongest_pull: float = 0.15  # A change of more than `wander` pulls the baseline as one of this size would.
+    longest_opposed_seconds: float = 30.0  # It must last longer, up to this, while a brow unit is present,
+    plausible_share: float = 0.8  # unless the baseline is above this share of the unit's `neutral_limit`.
     relaxing_seconds: float = 1.0  # The time constant with which it follows a shape that has fallen by more.
 
 

@@ -10,10 +10,9 @@ from mien.affect.head_motion import Head
 from mien.affect.rules import Rules
 from mien.affect.speech import Speech
 from mien.affect.states import Decision
-from mien.results import CueEvent, Event, GestureEvent, Side, State, StateEvent
+from mien.eyes.estimator import EyeCues
+from mien.results import CueEvent, Event, GestureEvent, State, StateEvent
 from mien.tracking.identities import Sighting
-
-EyeCues = dict[tuple[str, Side | None], float]  # strengths, by name and side
 
 
 @dataclass(slots=True)
