@@ -2,7 +2,8 @@
 
     frames -> detection -> tracking -> eyes, actions -> affect -> results
 
-Each stage is the package of that name. `Session.track` runs the first three, and `Session.read` the rest.
+Each stage is the package of that name. `Session.track` runs those up to tracking, and `Session.read` the rest.
+A tracker measures a level for each action unit. Less the person's baseline, that level is the unit's grade.
 What becomes of a result, such as its CSV columns, is decided in `export`.
 """
 
@@ -45,7 +46,7 @@ from mien.tracking.neural.tracker import NeuralTracker
 from mien.tracking.position import Locator
 from mien.tracking.tracker import Fit, Tracker
 
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +126,7 @@ class Session:
         finder = Finder(models.detector, tracker, Box(*options.region) if options.region else None)
         self.clock, self._identities = Clock(), Identities(finder, options.faces, options.smoothing)
         self._people: dict[int, _Person] = {}
-        self._next: ActionEstimator | None = None  # holds a baseline or a calibration for the next face to appear
+        self._for_next_face: ActionEstimator | None = None  # holds a baseline or a calibration
         self._totals = RunningTotals()
         self._totals.expect(options.rules or LIVINGSTON)
 
@@ -228,15 +229,19 @@ class Session:
     def _note_arrivals(self, tracked: Tracked, baselines: Mapping[int, Baseline], events: list[Event]) -> None:
         options = self.options
         for key in [key for key in tracked.sightings if key not in self._people]:
-            actions, self._next = self._next or ActionEstimator(), None
+            actions, self._for_next_face = self._for_next_face or ActionEstimator(), None
             actions.face, actions.mirrored = key, options.mirrored
             affect = AffectEstimator(key, options.strictness, self._still, TRACKERS[options.tracker].pose_noise)
             self._people[key] = _Person(EyeEstimator(key, options.mirrored), actions, affect)
             if key in baselines:
                 self.set_baseline(baselines[key], key)
             events.append(FaceEvent("face_found", key))
-        if self._next and self._next.calibration and self._next.calibration.update(None, tracked.t):
-            self._next.calibration = None
+        if (
+            self._for_next_face
+            and self._for_next_face.calibration
+            and self._for_next_face.calibration.update(None, tracked.t)
+        ):
+            self._for_next_face.calibration = None
             events.append(CalibrationFailedEvent(None, "no_face"))
 
     def calibrate(self, face: int | None = None) -> None:
@@ -244,7 +249,9 @@ class Session:
         self._actions_of(face).calibration = Calibration()
 
     def baseline(self, face: int | None = None) -> Baseline:
-        actions = self._actions_of(face) if self._people or face is not None else self._next or ActionEstimator()
+        actions = (
+            self._actions_of(face) if self._people or face is not None else self._for_next_face or ActionEstimator()
+        )
         if actions.baseline_kind == "prior":
             raise MienError("no_baseline", "no baseline has been learnt yet: that takes a second of a face in view")
         calibrated = actions.baseline_kind == "calibrated"
@@ -270,8 +277,8 @@ class Session:
         if face is None and len(self._people) > 1:
             raise MienError("ambiguous_face", f"the session has the faces {list(self._people)}: say which with `face`")
         if face is None and not self._people:
-            self._next = self._next or ActionEstimator()
-            return self._next
+            self._for_next_face = self._for_next_face or ActionEstimator()
+            return self._for_next_face
         if face is not None and face not in self._people:
             raise MienError("no_such_face", f"the session has no face {face}; it has {list(self._people)}")
         return self._people[next(iter(self._people)) if face is None else face].actions
@@ -298,8 +305,8 @@ class Session:
         packed["people"] = np.array(list(self._people), np.int64)
         for key, person in self._people.items():
             packed |= snapshots.pack(person, f"person{key}")
-        if self._next:
-            packed |= snapshots.pack(self._next, "next")
+        if self._for_next_face:
+            packed |= snapshots.pack(self._for_next_face, "next")
         return packed | {snapshots.CHECKSUM: np.array(snapshots.checksum(packed))}
 
     @classmethod
@@ -312,7 +319,7 @@ class Session:
         for key in np.asarray(snapshot["people"]).tolist():
             session._people[key] = snapshots.unpack(_Person(), f"person{key}", snapshot)
         if "next" in snapshot:
-            session._next = snapshots.unpack(ActionEstimator(), "next", snapshot)
+            session._for_next_face = snapshots.unpack(ActionEstimator(), "next", snapshot)
         return session
 
     def restore(self, snapshot: Snapshot) -> None:

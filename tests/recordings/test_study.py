@@ -172,6 +172,12 @@ def test_numbered_images_are_one_video_in_natural_order(analyze):
     ]
 
 
+def test_cameras_that_are_named_after_the_frames_number_are_not_merged(analyze):
+    images(*(f"s/frame_{number:03}_cam{camera}.png" for camera in (1, 2) for number in (1, 2, 3)))
+    assert analyze("s", "--sequence", 10, "--out-dir", "out", "--jobs=1")[0]
+    assert tables_in("out") == {"frame_#_cam1.csv": 3, "frame_#_cam2.csv": 3}
+
+
 def test_each_cameras_images_are_a_sequence_of_their_own_and_gaps_are_named(analyze):
     images(*(f"s/cam{camera}_{number:03}.png" for camera in (1, 2) for number in (1, 2, 2 + camera)))
     succeeded, _, messages = analyze("s", "--sequence", 10, "--out-dir", "out", "--jobs=1")

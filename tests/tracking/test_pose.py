@@ -98,8 +98,16 @@ def test_the_two_halves_of_a_nod_by_two_people_are_no_nod(head):
     frames = nodding(head, np.arange(-5, 18) / 30)
     assert events(play(mien.Session(), frames), "nod")
     session = mien.Session()
-    results = play(session, frames[:15]) + play(session, frames[15:], start=3)
+    empty = play(session, frames[:15]) + play(session, [np.full_like(frames[0], 120)] * 5, start=0.6, step=0.5)
+    results = empty + play(session, frames[15:], start=3)
     assert ids(results)[-1] == [1]
+    assert not events(results, "nod")
+
+
+def test_the_two_halves_of_a_nod_around_a_gap_in_the_frames_are_no_nod(head):
+    frames, session = nodding(head, np.arange(-5, 18) / 30), mien.Session()
+    results = play(session, frames[:15]) + play(session, frames[15:], start=3)
+    assert ids(results)[-1] == [0]
     assert not events(results, "nod")
 
 

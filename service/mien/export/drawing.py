@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from mien.actions.units import TITLES
 from mien.core.arrays import Pixels
-from mien.export.titles import TITLES
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.results import Face, FrameResult

@@ -15,6 +15,7 @@ from mien.frames.header import check_length
 _NUMBER = re.compile(r"(\d+)")
 # The numbers that count frames or tell the time: the last one, and any that is not part of a word such as "cam2".
 _COUNTER = re.compile(r"\d+(?=\D*$)|(?<![^\W_])\d+")
+_LAST_WORD = re.compile(r"(?<=[^\W\d_])\d+$")
 
 
 def read_image(path: Path) -> bytes:
@@ -49,15 +50,32 @@ def sequences_among(images: Iterable[Path]) -> dict[Path, list[Path]]:
     groups = collections.defaultdict(list)
     for image in images:
         groups[image.with_name(_COUNTER.sub("#", image.stem) + image.suffix.lower())].append(image)
-    return {name: sorted(group, key=numbers_in) for name, group in groups.items() if len(group) > 1}
+    parts = (part for name, group in groups.items() for part in _by_camera(name, group).items())
+    return {name: sorted(group, key=numbers_in) for name, group in parts if len(group) > 1}
+
+
+def _by_camera(name: Path, group: list[Path]) -> dict[Path, list[Path]]:
+    """In frame_001_cam2, the last number is part of a word and changes less than the others, so it counts no frames."""
+    endings = [_LAST_WORD.search(image.stem) for image in group]
+    cameras = collections.defaultdict(list)
+    for image, ending in zip(group, endings, strict=True):
+        cameras[ending[0] if ending else ""].append(image)
+    if "" in cameras or not 1 < len(cameras) < len({tuple(numbers_in(image)[:-1]) for image in group}):
+        return {name: group}
+    return {name.with_stem(name.stem[:-1] + digits): images for digits, images in cameras.items()}
 
 
 def places_of(images: Sequence[Path]) -> Sequence[int]:
     """Each image's place in time, in frames from the first. A lost frame leaves a gap."""
-    numbers = [numbers_in(image)[-1] for image in images]
+    rows = [numbers_in(image) for image in images]
+    numbers = next((column for column in reversed([*zip(*rows, strict=False)]) if len({*column}) > 1), ())
     steps = [later - earlier for earlier, later in itertools.pairwise(numbers)]
     # Every fifth frame may have been saved. Numbers that restart, or are uneven or sparse, are no count of frames.
-    if (least := min(steps)) > 0 and not any(step % least for step in steps) and sum(steps) < 2 * least * len(images):
+    if (
+        (least := min(steps, default=0)) > 0
+        and not any(step % least for step in steps)
+        and sum(steps) < 2 * least * len(images)
+    ):
         return [(number - numbers[0]) // least for number in numbers]
     return range(len(images))
 

@@ -91,8 +91,8 @@ def samples_of(path: Path, number: int, tracker: Tracker[Any]) -> Iterator[Sampl
     head, rng, noise = expressive_head(path), np.random.default_rng([0, number]), np.random.default_rng(number)
     for person in range(number * _PEOPLE_PER_HEAD, (number + 1) * _PEOPLE_PER_HEAD):
         for shot in _shots(head, rng):
-            wall = np.asarray(cv2.resize(rng.integers(40, 220, (4, 4, 3), np.uint8), (_SIDE, _SIDE)))
-            picture = _degraded(np.asarray(cv2.cvtColor(head.draw(shot, wall), cv2.COLOR_BGR2GRAY)), noise)
+            wall = np.asarray(cv2.resize(rng.integers(40, 220, (4, 4, 3), np.uint8), (_SIDE, _SIDE)), np.uint8)
+            picture = _degraded(np.asarray(cv2.cvtColor(head.draw(shot, wall), cv2.COLOR_BGR2GRAY), np.uint8), noise)
             camera, truth = camera_for(shot, _SIDE), true_points(head, shot)
             if started := tracker.start(Frame(picture), Crop.around(camera.pixels(truth))):
                 yield Sample(person, camera, truth, started[0].points, started[0].pose)

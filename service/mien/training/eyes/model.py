@@ -14,6 +14,8 @@ _POINT_SCALE, _GAZE_SCALE = 0.04, 0.25  # so that all outputs are of like size
 _TYPICAL_LOG_ERROR = -2.5
 # Far below the typical face, a level shows the opposite action. Raised brows that relax are no frown.
 _FLOOR, _SLOPE_BELOW_FLOOR = -1.7, 0.25
+# One eye alone is unsure, and errs towards the head's direction. The mean of two need not: a fit on the training faces.
+_BOLDNESS = 0.05
 _MIRROR = torch.tensor([[1.0, 1.0], [-1.0, 1.0]])
 
 
@@ -63,4 +65,12 @@ class EyeModel(nn.Module):
         found = self.forward(patches.float()[:, None], facing * _MIRROR)
         points, levels = found.points[:, : len(eye_patches.POINTS[0])], found.levels * self.gains + self.offsets
         levels = _FLOOR + F.leaky_relu(levels - _FLOOR, _SLOPE_BELOW_FLOOR)
-        return points * _MIRROR[:, None], found.gaze * _MIRROR, found.gaze_log_error, found.openness, found.shut, levels
+        gaze = found.gaze * _MIRROR
+        return (
+            points * _MIRROR[:, None],
+            gaze + _BOLDNESS * (gaze - facing),
+            found.gaze_log_error,
+            found.openness,
+            found.shut,
+            levels,
+        )
