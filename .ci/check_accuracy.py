@@ -26,6 +26,14 @@ _FAIRFACE_GROUPS = (
 _VIDEOS_OF_A_FACE = ("webcam.mp4", "conversation.mp4", "speaker-01.mpg", *(f"speaker-{n:02}.mp4" for n in range(2, 9)))
 # Targets that the shipped models are known to miss, with what they reach. Those fail only if they get worse.
 _KNOWN_SHORT = {("london", "smiles with AU12, %"): 86}
+_KNOWN_SHORT |= {
+    ("blendshapes", shape + side): reached
+    for shape, reached in {
+        "browInnerUp": 0.6, "browOuterUp": 0.58,
+        "eyeLookDown": 0.33, "eyeLookIn": 0.62, "eyeLookOut": 0.71, "eyeLookUp": 0.62,
+    }.items()
+    for side in ("", "Left", "Right")
+}  # fmt: skip
 
 
 def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float]]:
@@ -48,8 +56,14 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "real-faces", mean, real[mean][PEER], 1
     yield "real-faces", next(figure for figure in real if figure.startswith("AU04")), 0.85, 1
     yield "rendered-units", "mean F1", 0.8, 1
-    for unit in sorted({*units.NAMES} - {*units.HEAD}):
+    for unit in sorted({*units.NAMES} - {*units.HEAD, units.LIP_SUCK}):
         yield "rendered-units", f"{unit} F1", 0.6, 1
+    shapes, mean = report["rendered-shapes"], "mean correlation of 51 shapes"
+    yield "rendered-shapes", mean, (1 + shapes[mean][PEER]) / 2, 1
+    for start, least, most in (("shapes", 45, 51), ("one-sided", 95, 100), ("both lips", 80, 100), ("other", 0, 1)):
+        yield "rendered-shapes", next(figure for figure in shapes if figure.startswith(start)), least, most
+    for figure in report["blendshapes"]:
+        yield "blendshapes", figure, 0.8, 1
     yield "blinks", "all: recall, %", 95, 100
     yield "blinks", "all: F1", report["blinks"]["all: F1"][PEER] - 0.02, 1
     yield "blinks", "blinks in conversation.mp4", 55, 62
@@ -99,7 +113,7 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
 
 def bars(report: dict[str, Figures]) -> Iterator[Bar]:
     for name, figure, least, most in targets(report):
-        reached = _KNOWN_SHORT.get((name, figure), least)
+        reached = _KNOWN_SHORT.get((name, figure.partition(": mean correlation")[0]), least)
         yield Bar(f"{name}: {figure}", report[name][figure][OURS], least, most, reached)
 
 

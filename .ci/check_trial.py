@@ -29,6 +29,7 @@ from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.eye_patches import EyePatches
+from mien.geometry.mouth_patches import MouthPatches
 from mien.geometry.pose import Pose
 from mien.session import load_models
 from mien.training.network.chips import random_crop
@@ -117,6 +118,16 @@ def eyes(trial: Trial) -> Bar:
     return Bar("eyes: correlation of the gaze's yaw with the shipped model's", np.corrcoef(yaws)[0, 1], 0.7)
 
 
+def mouth(trial: Trial) -> Bar:
+    def smile(network, picture, reading):
+        patches = MouthPatches.around(reading.points, EyePatches.around(reading.points, reading.rotation))
+        return network.read(picture, patches, reading.points).shapes["mouthSmileLeft"]
+
+    seen = [(picture, found(load_models().landmarks, picture)) for picture, _ in trial.faces]
+    smiles = [[smile(models.tracker.mouth, *face) for face in seen] for models in (trial.models, load_models())]
+    return Bar("mouth: correlation of the smile with the shipped model's", np.corrcoef(smiles)[0, 1], 0.7)
+
+
 def follows_the_demo(title: str, tracker: str, models: Path) -> Bar:
     tried = mien.Session(tracker=tracker, models=models)
     count = int(tried.options.landmarks)
@@ -142,7 +153,7 @@ def bars(scratch: Path, data: Path, mediapipe_python: Path) -> Iterator[Bar]:
     for name, shipped in model_files.read_manifest(model_files.SHIPPED)["files"].items():
         # A new folder starts with copies of the shipped models, which would pass every other check.
         yield Bar(f"{name}: trained afresh", listed[name]["sha256"] != shipped["sha256"], least=True)
-    yield from itertools.chain(landmarks(trial), detectors(trial), action_units(trial), [eyes(trial)])
+    yield from itertools.chain(landmarks(trial), detectors(trial), action_units(trial), [eyes(trial), mouth(trial)])
     yield follows_the_demo("tree", "tree", trial.folder)
     yield follows_the_demo("particles, with the shipped tree", "particles", scratch / "particles")
     yield follows_the_demo("aam", "aam", trial.folder)

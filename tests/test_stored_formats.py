@@ -19,6 +19,7 @@ from mien.frames.frame import Frame
 from mien.frames.video import read_video
 from mien.geometry.crop import Crop
 from mien.options import Options
+from mien.recordings.recording import Method, Recording
 from mien.tracking.aam.tracker import AamTracker
 from mien.tracking.models import load_aam
 from support import ROOT
@@ -88,3 +89,9 @@ def test_a_manifest_and_an_appearance_model_of_version_1_fit_a_face(frames):
     crop = Crop.around(np.array(whole.landmarks) @ [1, 1j])
     fit, _ = AamTracker(load_aam(V1 / "models")).start(Frame(picture), crop)
     assert abs(fit.points - np.array(face.landmarks) @ [1, 1j]).mean() < 0.03 * crop.size
+
+
+def test_a_baseline_of_version_1_is_the_neutral_face_of_a_recording():
+    kept = json.loads((V1 / "baseline.json").read_bytes())
+    with Recording(Method.of({}, kept, False, None)) as recording:
+        assert (recording.notes, recording.baselines[0].levels) == ([], kept["levels"])

@@ -129,7 +129,7 @@ class Recording:
         self.baselines: dict[int, Baseline] = {}
         self.notes: list[str] = []
         if isinstance(method.neutral, Baseline):
-            if method.neutral.model == load_models(models, method.options.tracker).level_source.checksum:
+            if load_models(models, method.options.tracker).level_source.comparable(method.neutral.model):
                 self.baselines[0] = method.neutral
             else:  # Its levels mean nothing to these models.
                 self.notes.append("the kept baseline is of another tracker or other models, so one is learnt instead")
