@@ -26,7 +26,7 @@ _TYPICAL = (
     dict.fromkeys(REGION, 0.0) | dict.fromkeys(SHAPES, DETAILS.typical_shape) | {"mouthPucker": DETAILS.typical_pucker}
 )
 _FURTHEST = dict.fromkeys(REGION, DETAILS.furthest_rest) | {"mouthPucker": DETAILS.furthest_pucker}
-_FURTHEST |= dict.fromkeys((LOOK_LEFT, LOOK_UP), DETAILS.furthest_look)
+_FURTHEST |= {LOOK_LEFT: DETAILS.furthest_look_across, LOOK_UP: DETAILS.furthest_look_up}
 _SIGNED = frozenset(REGION).difference(SHAPES)
 _WITNESS = {region: names[0] for region, names in units.BY_REGION.items()}  # Its level is NaN if the region is hidden.
 

@@ -81,14 +81,11 @@ class DetailParameters:
     degrees_per_grade: float = 6.0  # Of the eyes' turn in the head.
     typical_shape: float = 0.25  # A shape of the mouth rests here in a still, and until the face has been seen at rest.
     furthest_rest: float = 1.5  # No detail rests further from zero.
-    furthest_look: float = (
-        2.5  # But the eyes may: the network's zero differs between people, and few face their screen.
-    )
+    furthest_look_across: float = 0.7  # The eyes rest nearly straight ahead,
+    furthest_look_up: float = 2.0  # but the network's zero differs between people in height.
     typical_pucker: float = 1.0  # A small mouth looks puckered, so this shape has its own two values.
     furthest_pucker: float = 3.0
     strongest_pull: float = 0.15  # A change of more than `wander` pulls the baseline as one of this size would.
-    longest_opposed_seconds: float = 30.0  # It must last longer, up to this, while a brow unit is present,
-    plausible_share: float = 0.8  # unless the baseline is above this share of the unit's `neutral_limit`.
     relaxing_seconds: float = 1.0  # The time constant with which it follows a shape that has fallen by more.
 
 
