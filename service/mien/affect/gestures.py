@@ -16,6 +16,7 @@ class GestureParameters:
     stroke: float = 1.2  # The least degrees for a stroke, at the default sensitivity.
     stroke_seconds: float = 0.75  # The most for a stroke, from the moment when the head leaves an extreme.
     faint: float = 2.0  # Degrees. A gesture of this amplitude gives its cue the least strength.
+    leniency: float = 1.5  # Above the default sensitivity, the doubt that is allowed grows with this power.
     prolonging: float = 0.17  # The share of a gesture's amplitude that a stroke needs to keep it going.
 
 
@@ -144,7 +145,7 @@ class Gestures:
         """`nod` or `shake`, if one is recognised in this frame. It must be `pose_noise` times larger."""
         upwards, sideways = self.motion.update(head, t)
         scale, nod, shake = strictness * pose_noise, self.nod, self.shake
-        least, allowed = GESTURES.stroke * scale, max(1 / strictness, 1)
+        least, allowed = GESTURES.stroke * scale, max(strictness**-GESTURES.leniency, 1)
         may_nod, may_shake = nod.update(upwards, least), shake.update(sideways, least)
         up, right = self.motion.up, self.motion.right
         if may_nod and test(Strokes(True, nod.extremes, nod.chained, t, up.noise, speaking, scale, allowed)):

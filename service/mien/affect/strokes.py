@@ -15,6 +15,7 @@ _CYCLE = 0.17  # seconds for the first two. A head can hardly go faster.
 _SLOW_CYCLE = 1.0  # seconds likewise
 _WIDE = 30  # degrees in one stroke
 _CARRIED = 0.6  # A nose that goes this share of its usual way, or more, was carried by the head.
+_ROUND = 0.5  # A head that strays by this share of its travel is circling, however few the other doubts.
 
 
 class Strokes(NamedTuple):
@@ -52,23 +53,23 @@ class Doubts(NamedTuple):
 
 # From `python -m mien.training.gestures`.
 WEIGHTS = Doubts(
-    small_nod=0.579,
-    small_shake=0.387,
-    short_shake=0.268,
-    uneven=0.108,
-    crooked=1.125,
-    crooked_pose=0.22,
-    restless=0.638,
-    beat=0.0,
-    small_beat=0.243,
-    slow=1.924,
-    slow_and_wide=4.215,
-    late=1.855,
-    jitter=0.991,
-    noisy=1.607,
-    unmoved=0.328,
-    unmoved_and_small=2.088,
-    leaning=0.288,
+    small_nod=0.724,
+    small_shake=0.383,
+    short_shake=0.463,
+    uneven=0.142,
+    crooked=0.855,
+    crooked_pose=0.433,
+    restless=2.291,
+    beat=5.97,
+    small_beat=0.066,
+    slow=2.251,
+    slow_and_wide=3.546,
+    late=1.319,
+    jitter=0.722,
+    noisy=0.72,
+    unmoved=0.373,
+    unmoved_and_small=2.151,
+    leaning=0.028,
 )
 
 
@@ -106,4 +107,5 @@ def doubts(strokes: Strokes) -> Doubts:
 
 
 def is_gesture(strokes: Strokes) -> bool:
-    return bool(sum(map(operator.mul, WEIGHTS, doubts(strokes))) < strokes.allowed)
+    found = doubts(strokes)
+    return bool(max(sum(map(operator.mul, WEIGHTS, found)), found.crooked / _ROUND) < strokes.allowed)

@@ -149,6 +149,14 @@ class Sources:
             steps = rng.integers(1, 5, len(series)) if index % 5 == 4 else np.full(len(series), 1 + index % 3)
             series = [series[frame] for frame in np.cumsum(steps).tolist() if frame < len(series)]
             yield _of_film(film, series, "scripted", _LARGE if followed else 0)
+        # Few and uneven frames cut the corners of a circle, which then looks straighter than it is.
+        for index in range(8):
+            film = Film(head, rng := np.random.default_rng([1, index]))
+            for _ in range(12):
+                film.add(acts.circling(rng), 1.2)
+            series = _unrendered(film, 1, rng)
+            frames = np.cumsum(rng.integers(1, 5, len(series))).tolist()
+            yield _of_film(film, [series[frame] for frame in frames if frame < len(series)], "scripted")
 
 
 def _of_film(film: Film, series: Series, group: str, least: float = 0) -> Example:
