@@ -80,7 +80,7 @@ def test_a_shape_of_the_model_is_read_back_from_its_points(model):
     assert error(appearance.points(appearance.estimate(shape)), shape) < 0.01
 
 
-@pytest.mark.parametrize("shift", [0.08, -0.08, 0.08j, -0.08j])
+@pytest.mark.parametrize("shift", [0.08, -0.08, 0.085j, -0.08j])
 def test_the_search_comes_home_from_the_mean_shape_and_never_raises_the_residual(model, sitter, shift):
     chip, truth = sitter
     found = placement(model.mean_shape, truth).to_picture(1.1 * model.mean_shape + shift)

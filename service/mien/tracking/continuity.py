@@ -48,6 +48,8 @@ class ContinuityParameters:
     # Cuts around one face, by the `scene.change` of its surroundings. The face's shape must change too.
     local_cut: float = 0.04
     local_cut_per_second: float = 0.6
+    local_cut_per_degree: float = 0.0015  # Hair and neck come into view as the head turns,
+    brisk_turn: float = 300  # at up to this many degrees a second.
     most_local_cut: float = 0.13
     long_seconds: float = 2.0  # After longer than this, people have shifted in their seats,
     late_local_cut: float = 0.22  # and it takes this much.
@@ -108,10 +110,12 @@ class LastSeen:
         """`surroundings` are those of `fit`."""
         if scene.is_steady(self.surroundings, surroundings):
             return False
+        turned = min(math.dist(fit.pose, self.pose), CONTINUITY.brisk_turn * (t - self.t))
+        by_turn = CONTINUITY.local_cut_per_degree * turned
         # They stay the same around a face if the camera moves, and in their place if only the head does.
         return (
-            self._is_sudden(scene.change(self.surroundings, surroundings), t)
-            and self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)), t)
+            self._is_sudden(scene.change(self.surroundings, surroundings) - by_turn, t)
+            and self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)) - by_turn, t)
             and _shape_difference(self.points, fit) > CONTINUITY.other_shape
         )
 
