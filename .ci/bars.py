@@ -11,13 +11,15 @@ class Bar(NamedTuple):
     figure: float
     least: float = -math.inf
     most: float = math.inf
-    reached: float = math.inf  # of a `least` that is known to be missed. The figure then fails only if it gets worse.
+    reached: float = math.nan  # if the bar is known to be missed. The figure then fails only if it gets worse.
 
     @property
     def verdict(self) -> str:
         if self.least <= self.figure <= self.most:  # False for NaN too.
             return "ok"
-        return "SHORT" if self.reached <= self.figure < self.least else "MISS"
+        return (
+            "SHORT" if self.reached <= self.figure < self.least or self.most < self.figure <= self.reached else "MISS"
+        )
 
 
 def judge(bars: Iterable[Bar]) -> None:

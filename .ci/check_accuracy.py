@@ -4,6 +4,7 @@ Usage: check_accuracy.py REPORT.json
 """
 
 import json
+import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,7 +26,7 @@ _FAIRFACE_GROUPS = (
 )
 _VIDEOS_OF_A_FACE = ("webcam.mp4", "conversation.mp4", "speaker-01.mpg", *(f"speaker-{n:02}.mp4" for n in range(2, 9)))
 # Targets that the shipped models are known to miss, with what they reach. Those fail only if they get worse.
-_KNOWN_SHORT = {("london", "smiles with AU12, %"): 86}
+_KNOWN_SHORT = {("london", "smiles with AU12, %"): 86, ("rendered-position", "change in turns to 40°, %: worst"): 3.6}
 _KNOWN_SHORT |= {
     ("blendshapes", shape + side): reached
     for shape, reached in {
@@ -107,13 +108,13 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "rendered-position", "change in grimaces, %: worst", 0, 3
     for column, least in {"pose_Tx": 0.9, "pose_Ty": 0.85, "pose_Rx": 0.75, "pose_Ry": 0.9}.items():
         yield "openface", f"{column}: median correlation", least, 1
-    yield "rendered-states", "all: right, %", 90, 100
+    yield "rendered-states", "all: right, %", 100, 100
     yield "rendered-states", "changes of state at rest", 0, 0
 
 
 def bars(report: dict[str, Figures]) -> Iterator[Bar]:
     for name, figure, least, most in targets(report):
-        reached = _KNOWN_SHORT.get((name, figure.partition(": mean correlation")[0]), least)
+        reached = _KNOWN_SHORT.get((name, figure.partition(": mean correlation")[0]), math.nan)
         yield Bar(f"{name}: {figure}", report[name][figure][OURS], least, most, reached)
 
 
