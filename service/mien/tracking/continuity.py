@@ -48,7 +48,8 @@ class ContinuityParameters:
     # Cuts around one face, by the `scene.change` of its surroundings. The face's shape must change too.
     local_cut: float = 0.04
     local_cut_per_second: float = 0.6
-    local_cut_per_degree: float = 0.0015  # Hair and neck come into view as the head turns,
+    local_cut_per_degree: float = 0.003  # Hair and neck come into view as the head turns
+    slight_turn: float = 10  # by more degrees than this between two frames,
     brisk_turn: float = 300  # at up to this many degrees a second.
     most_local_cut: float = 0.13
     long_seconds: float = 2.0  # After longer than this, people have shifted in their seats,
@@ -111,7 +112,7 @@ class LastSeen:
         if scene.is_steady(self.surroundings, surroundings):
             return False
         turned = min(math.dist(fit.pose, self.pose), CONTINUITY.brisk_turn * (t - self.t))
-        by_turn = CONTINUITY.local_cut_per_degree * turned
+        by_turn = CONTINUITY.local_cut_per_degree * max(turned - CONTINUITY.slight_turn, 0)
         # They stay the same around a face if the camera moves, and in their place if only the head does.
         return (
             self._is_sudden(scene.change(self.surroundings, surroundings) - by_turn, t)
