@@ -1,6 +1,7 @@
 """The contract that every tracker keeps, and what the rest makes of a tracker that has only some points."""
 
 import dataclasses
+import itertools
 import json
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from mien.options import TRACKER_POINTS
 from mien.session import load_models
 from mien.tracking.neural.tracker import NeuralTracker
 from mien.tracking.partial import fit_of
+from support import ROOT
 from support.stage import STEP, backdrop, ids, middle, noisy, play, with_head
 
 every_tracker = pytest.mark.parametrize("tracker", TRACKER_POINTS)
@@ -156,3 +158,10 @@ def test_a_turned_head_gives_its_pose_back_without_some_points(pose):
 def test_too_few_points_are_no_face():
     assert fit_of(np.full(26, np.nan, complex), 1) is None
     assert fit_of(np.zeros(26, complex), 1) is None
+
+
+@pytest.mark.parametrize("name", ["neural", "tree", "particles", "aam"])
+def test_every_tracker_sees_the_demos_nod_and_shake(name):
+    results = itertools.islice(mien.analyze_video(ROOT / "examples" / "demo.mp4", tracker=name, faces=1), 160)
+    gestures = [event.type for result in results for event in result.events if event.type in ("nod", "shake")]
+    assert gestures == ["nod", "shake"]

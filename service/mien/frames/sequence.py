@@ -68,7 +68,7 @@ def _by_camera(name: Path, group: list[Path]) -> dict[Path, list[Path]]:
 def places_of(images: Sequence[Path]) -> Sequence[int]:
     """Each image's place in time, in frames from the first. A lost frame leaves a gap."""
     rows = [numbers_in(image) for image in images]
-    numbers = next((column for column in reversed([*zip(*rows, strict=False)]) if len({*column}) > 1), ())
+    numbers = next((column for column in reversed([*zip(*rows, strict=False)]) if len({*column}) > 1), (0,))
     steps = [later - earlier for earlier, later in itertools.pairwise(numbers)]
     # Every fifth frame may have been saved. Numbers that restart, or are uneven or sparse, are no count of frames.
     if (

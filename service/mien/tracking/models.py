@@ -70,7 +70,7 @@ class TrackerKind(NamedTuple):
 
 TRACKERS = {
     "neural": TrackerKind(_neural, (model_files.LANDMARKS, model_files.ACTIONS), pose_noise=1.0),
-    "tree": TrackerKind(_tree, (model_files.TREE,), pose_noise=3.0),
-    "particles": TrackerKind(_particles, (model_files.TREE,), pose_noise=3.0),
-    "aam": TrackerKind(_aam, (model_files.AAM,), pose_noise=3.0),
+    "tree": TrackerKind(_tree, (model_files.TREE,), pose_noise=1.6),
+    "particles": TrackerKind(_particles, (model_files.TREE,), pose_noise=1.6),
+    "aam": TrackerKind(_aam, (model_files.AAM,), pose_noise=1.6),
 }
