@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mien.core.arrays import Pixels, Points
-from mien.evaluation.systems import OURS, Figures, percent
+from mien.evaluation.systems import OURS, Figures, percent, shows
 from mien.frames.video import read_video
 from mien.geometry import landmarks as lm
 from mien.recordings.one_pass import analyze_video
@@ -55,10 +55,6 @@ def _disturbed(path: Path, models: Models, disturb: Disturbance) -> Iterator[Fac
             yield faces[0] if faces else None
 
 
-def _shows(face: Face | None, name: str) -> bool:
-    return bool(face and (unit := face.aus[name]) and unit.present)
-
-
 def _unread(face: Face | None, name: str) -> bool:
     """A unit that is not read is never falsely present, so its share stands beside the others."""
     return not (face and face.aus[name])
@@ -79,13 +75,13 @@ def false_units(posed: Path, resting: Path, models: Models) -> Figures:
         for disturb in (lambda picture, _, __: picture, _with_glare, _in_changing_light)
     )
     shares = {
-        "AU4 in a glance": [_shows(face, "AU04") for face in glancing],
-        "AU7 in a glance": [_shows(face, "AU07") for face in glancing],
+        "AU4 in a glance": [shows(face, "AU04") for face in glancing],
+        "AU7 in a glance": [shows(face, "AU07") for face in glancing],
         "angry in a glance": [bool(face.state and face.state.label == "angry") for face in glancing],
-        "AU4 at rest": [_shows(face, "AU04") for face in plain],
-        "AU4 in changing light": [_shows(face, "AU04") for face in relit],
+        "AU4 at rest": [shows(face, "AU04") for face in plain],
+        "AU4 in changing light": [shows(face, "AU04") for face in relit],
         "AU4 unread in changing light": [_unread(face, "AU04") for face in relit],
-        "AU43 under glare": [_shows(face, "AU43") for face in glaring],
+        "AU43 under glare": [shows(face, "AU43") for face in glaring],
         "AU43 unread under glare": [_unread(face, "AU43") for face in glaring],
     }
     return {f"{title}, % of frames": {OURS: percent(flags)} for title, flags in shares.items()}

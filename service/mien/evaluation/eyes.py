@@ -10,7 +10,7 @@ from mien.core.arrays import Floats
 from mien.datasets import held_out
 from mien.datasets.teachers.gaze import MOST_DISAGREEMENT, GazeTeacher
 from mien.evaluation.real_faces import portrait_of
-from mien.evaluation.systems import OURS, Figures, System, nearest, percent
+from mien.evaluation.systems import OURS, Figures, System, nearest, percent, shows
 from mien.geometry.pose import Pose
 from mien.results import Eyes, Face, Gaze
 from mien.session import Models, analyze
@@ -19,10 +19,6 @@ from mien.tracking.neural.eye_network import gaze_angles
 SETS = ("300w", "aflw2000", "fairface", "fairface-val", "genki")  # that the faces are in
 _WINK_GAP, _SHUT = 0.2, 0.35  # openness
 _BORDER, _BORDER_GREY = 48, 128  # MediaPipe finds a tightly cropped face only with a border.
-
-
-def _shows_au43(face: Face | None) -> bool:
-    return bool(face and (unit := face.aus["AU43"]) and unit.present)
 
 
 def _openness(face: Face | None) -> Floats:
@@ -50,7 +46,7 @@ def real_eyes(folders: Mapping[str, Path], models: Models) -> Figures:
         "winks with the cue": [bool(face and "wink" in face.cues) for face in winks],
         "others with the cue": [bool(face and "wink" in face.cues) for face in others],
         f"shut eyes under {_SHUT}": [np.fmax(*_openness(face)) < _SHUT for face in faces["shut"]],
-        **{f"{eyes}: with AU43": list(map(_shows_au43, faces[eyes])) for eyes in ("shut", "down", "open")},
+        **{f"{eyes}: with AU43": [shows(face, "AU43") for face in faces[eyes]] for eyes in ("shut", "down", "open")},
     }
     return {f"{title} ({len(flags)}), %": {OURS: percent(flags)} for title, flags in figures.items()}
 

@@ -12,6 +12,7 @@ from mien.core.arrays import Floats, Pixels, Points
 from mien.datasets.teachers.landmarker import MediaPipe
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
+from mien.results import Face
 from mien.session import Models, analyze
 from mien.tracking.tracker import Fit
 
@@ -115,6 +116,10 @@ def nearest(faces: list[Found], centre: complex, reach: float) -> Found | None:
 def area_under_curve(with_it: Floats, without: Floats) -> float:
     """The chance that a score of the first kind is above one of the second. A tie counts as a half."""
     return float(np.sign(np.subtract.outer(with_it, without)).mean() + 1) / 2
+
+
+def shows(face: Face | None, name: str) -> bool:
+    return bool(face and (unit := face.aus[name]) and unit.present)
 
 
 def percent(flags: object) -> float:

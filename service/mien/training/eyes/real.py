@@ -50,7 +50,7 @@ def _labels(row: Arrays, names: Sequence[str], scale: float, grades: Floats, lid
     trusted = (row["misses"] < _MOST_MISS) & (abs(row["points"] - row["tracked"]) < _MOST_STRAYING * scale)
     points = np.where(trusted, row["points"], _UNKNOWN)
     if lids == "shut":  # The upper lid lies on the lower one.
-        for upper, lower in ((lm.LEFT_UPPER_LID, lm.LEFT_LOWER_LID), (lm.RIGHT_UPPER_LID, lm.RIGHT_LOWER_LID)):
+        for upper, lower in lm.LIDS:
             points[upper] += 0.7 * (points[lower[::-1]] - points[upper])
     gaze = complex(row["gaze"]) if row["gaze_disagreement"] < MOST_DISAGREEMENT and lids != "shut" else _UNKNOWN
     # MediaPipe's sides are the person's own.

@@ -87,6 +87,6 @@ def lid_gaps(points: Points, eye_distance: float) -> tuple[float, float]:
     across = points[lm.RIGHT_EYE_OUTER] - points[lm.LEFT_EYE_OUTER]
     left, right = (
         float(((points[lower].mean() - points[upper].mean()) * abs(across) / across).imag) / eye_distance
-        for upper, lower in ((lm.LEFT_UPPER_LID, lm.LEFT_LOWER_LID), (lm.RIGHT_UPPER_LID, lm.RIGHT_LOWER_LID))
+        for upper, lower in lm.LIDS
     )
     return left, right

@@ -38,8 +38,7 @@ def true_openness(head: Head, shot: Shot) -> tuple[float, float]:
     """Of the eye on the image's left and of that on its right: 0 is shut, and 1 is the typical head's opening."""
     x, y, _ = head.shaped(shot)[LANDMARK_VERTICES].T
     left, right = (
-        (y[lower].mean() - y[upper].mean()) / (x[lm.RIGHT_EYE_OUTER] - x[lm.LEFT_EYE_OUTER])
-        for upper, lower in ((lm.LEFT_UPPER_LID, lm.LEFT_LOWER_LID), (lm.RIGHT_UPPER_LID, lm.RIGHT_LOWER_LID))
+        (y[lower].mean() - y[upper].mean()) / (x[lm.RIGHT_EYE_OUTER] - x[lm.LEFT_EYE_OUTER]) for upper, lower in lm.LIDS
     )
     return _openness(left), _openness(right)
 
