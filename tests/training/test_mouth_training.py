@@ -1,8 +1,10 @@
+# ruff: noqa: E402 (the imports need torch)
 import math
 
 import numpy as np
 import pytest
-import torch
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from mien.geometry import landmarks as lm
 from mien.geometry.eye_patches import EyePatches
