@@ -19,6 +19,11 @@ const CALIBRATION_FAULTS = {
   face_moved: "the expression changed",
 };
 
+/** A cue's start also goes by the cue's name, unless that names an event of its own. */
+function listenerTypes({ type, cue }) {
+  return type === "cue_start" && !(cue in ANSWERS) ? [type, cue] : [type];
+}
+
 async function fetchTicket(fetcher) {
   let ticket;
   try {
@@ -188,7 +193,8 @@ export class Connection {
     }
     const mismatch = this.#kept.see(result, this.#tracked.size, this.#transport);
     this.#waiters.see(result, !this.#capture.isHalted);
-    const calls = [["frame", result], ...result.events.map((event) => [event.type, event, result])];
+    const calls = [["frame", result]];
+    for (const event of result.events) calls.push(...listenerTypes(event).map((type) => [type, event, result]));
     if (mismatch) calls.push(["error", mismatch]);
     for (const call of calls) {
       if (this.status !== "closed") this.#emit(...call); // A listener may have closed it.

@@ -5,7 +5,9 @@ import { Watchdog } from "./watchdog.js";
 
 const MAGIC = 0x4d49454e; // "MIEN"
 const HEADER_BYTES = 16;
-const DO_NOT_RETRY = 1008;
+// The close codes after which another connection would fare no better.
+const REFUSED = 1008;
+const TOO_LARGE = 1009;
 
 const PATIENCE = 5000; // for any reply; a connection can die without closing
 const WARM_UP_PATIENCE = 60_000; // The service compiles a classic tracker at its first use.
@@ -54,10 +56,7 @@ export class Transport {
     this.#isWarmingUp = (address.searchParams.get("tracker") ?? "neural") !== "neural";
     this.#socket = openSocket(address);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = ({ code }) => {
-      const lost = new MienError("disconnected", `there is no connection to ${address.origin}`);
-      this.end(this.#beforePong.error ?? lost, code !== DO_NOT_RETRY);
-    };
+    this.#socket.onclose = ({ code }) => this.#closed(code, address.origin);
     this.#socket.onopen = () => {
       if (token) this.#socket.send(JSON.stringify({ type: "auth", token }));
       this.#socket.send('{"type":"ping"}');
@@ -93,6 +92,15 @@ export class Transport {
     this.#socket.close();
     for (const command of this.#commands.splice(0)) command.reject(fault);
     this.#owner.ended(fault, mayRetry);
+  }
+
+  #closed(code, origin) {
+    if (code === TOO_LARGE) {
+      const message = `a message is too large for ${origin}; if it is a frame, lower \`size\` or \`quality\``;
+      return this.end(new MienError("message_too_large", message), false);
+    }
+    const lost = new MienError("disconnected", `there is no connection to ${origin}`);
+    this.end(this.#beforePong.error ?? lost, code !== REFUSED);
   }
 
   #pong() {

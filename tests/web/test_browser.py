@@ -12,7 +12,7 @@ import skimage.data
 import mien
 from support.browsing import INSECURE_HOST, NOD, SHAKE, TOKEN, load_clip, replay, run, write_clip
 from support.relay import Relay
-from support.serving import PATIENCE
+from support.serving import PATIENCE, serving
 from support.stage import backdrop, with_head
 
 # Stands in for the service, where a test must decide which event comes when.
@@ -83,6 +83,19 @@ def test_no_event_follows_a_close_by_a_listener(page):
         return heard;
     """
     assert run(page, SCRIPTED + script) == ["nod"]
+
+
+def test_a_cues_name_hears_its_start_and_a_nod_is_heard_once(page):
+    script = """
+        const face = await connect("/");
+        const heard = [];
+        for (const name of ["wink", "nod", "cue_start"]) face.on(name, (event) => heard.push([name, event.side]));
+        const cue = (type, cue, side = null) => ({ type, face: 0, cue, side });
+        await say(cue("cue_start", "wink", "left"), cue("cue_end", "wink", "left"));
+        await say({ type: "nod", face: 0, start: now(), side: null }, cue("cue_start", "nod"));
+        return heard;
+    """
+    assert run(page, SCRIPTED + script) == [["cue_start", "left"], ["wink", "left"], ["nod", None], ["cue_start", None]]
 
 
 def test_listeners_get_events_in_order_until_they_are_removed_and_close_ends_the_camera(page):
@@ -274,6 +287,21 @@ def test_each_refusal_is_named_and_leaves_the_camera_off(page, server, guarded):
         ]
         outcome = run(page, script, attempts=[attempt[1:] for attempt in attempts])
     assert outcome == [[attempt[0] for attempt in attempts], ["ended"]]
+
+
+def test_frames_that_are_far_too_large_close_it_for_good(page, tmp_path):
+    grain = np.random.default_rng(0).integers(0, 256, (1200, 1600, 3), np.uint8)
+    load_clip(page, write_clip(tmp_path / "grain.mp4", [grain] * 2))
+    script = """
+        const face = await connect(url, { video, size: 1600, quality: 1, focus: false });
+        const statuses = [];
+        face.on("status", (status) => status !== "open" && status !== "stalled" && statuses.push(status));
+        const failure = next(face, "error");
+        await video.play();
+        return [(await failure).code, statuses];
+    """
+    with serving(tmp_path, "--allow-origin=*", "--max-image-bytes=1000") as strict:
+        assert run(page, script, url=strict.url) == ["message_too_large", ["closed"]]
 
 
 def test_a_failed_calibration_names_its_reason(page, sample, tmp_path):

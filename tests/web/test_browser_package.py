@@ -24,6 +24,7 @@ const face = await connect("/", { video: document.createElement("video"), token:
 const answer: "yes" | "no" | null = await face.ask({ timeout: 5000 });
 face.on("nod", (event, result) => event.amplitude + result.faces[0].pose.pitch);
 face.on("cue_start", (event) => event.side?.length);
+face.on("wink", (event) => event.side === "left");
 face.on("frame", ({ faces }) => faces[0].aus.AU12?.intensity)();
 face.on("error", (error) => error instanceof MienError && error.code === "camera_denied");
 await connect(new URL("http://localhost"), { baseline: await face.calibrate() });
@@ -36,7 +37,7 @@ face.close();
 // @ts-expect-error: a blink has no amplitude
 face.on("blink", (event) => event.amplitude);
 // @ts-expect-error: no such event
-face.on("wink", () => {});
+face.on("sneeze", () => {});
 // @ts-expect-error: a unit may be null
 face.on("frame", ({ faces }) => faces[0].aus.AU12.intensity);
 // @ts-expect-error: no such option
@@ -74,7 +75,7 @@ def test_the_package_holds_only_the_module_and_imports_outside_a_browser(project
 
 def test_the_declarations_name_every_cue():
     """The compiler cannot tell, because the type also takes names that it does not know."""
-    declared = re.search(r"type Cue = Open<(.*?)>", (STATIC / "mien.d.ts").read_text("utf-8"), re.DOTALL)[1]
+    declared = re.search(r"type KnownCue =(.*?);", (STATIC / "mien.d.ts").read_text("utf-8"), re.DOTALL)[1]
     assert set(re.findall(r"\w+", declared)) == set(cues.NAMES)
 
 

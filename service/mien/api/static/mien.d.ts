@@ -84,7 +84,10 @@ export type Status = "open" | "stalled" | "reconnecting" | "closed";
 
 type EventListeners = { [Type in keyof Events]: (event: Events[Type], result: FrameResult) => void };
 
-export interface Listeners extends EventListeners {
+/** A cue's name hears its `cue_start`. */
+type CueListeners = Record<Exclude<KnownCue, keyof Events>, EventListeners["cue_start"]>;
+
+export interface Listeners extends EventListeners, CueListeners {
   frame: (result: FrameResult) => void;
   status: (status: Status, cause?: MienError) => void;
   /** A frame, a baseline or a reconnection was refused; or, if `status` is `closed`, the stream has ended for good. */
@@ -106,6 +109,7 @@ export class MienError extends Error {
     | "no_frames"
     | "timeout"
     | "baseline_mismatch"
+    | "message_too_large"
     | "disconnected"
     | "closed"
     | CalibrationFault
@@ -179,7 +183,9 @@ export type Side = "left" | "right";
 
 export type Box = [x: number, y: number, width: number, height: number];
 
-export type Cue = Open<
+export type Cue = Open<KnownCue>;
+
+type KnownCue =
   | "nod"
   | "shake"
   | "tilt"
@@ -194,8 +200,7 @@ export type Cue = Open<
   | "eyes_closed"
   | "wink"
   | "looking_away"
-  | "speaking"
->;
+  | "speaking";
 
 export type Label = Open<
   "agreeing" | "disagreeing" | "concentrating" | "interested" | "thinking" | "unsure" | "angry" | "neutral"

@@ -459,7 +459,8 @@ var Sender = class {
 // transport.js
 var MAGIC = 1296647502;
 var HEADER_BYTES = 16;
-var DO_NOT_RETRY = 1008;
+var REFUSED = 1008;
+var TOO_LARGE = 1009;
 var PATIENCE = 5e3;
 var WARM_UP_PATIENCE = 6e4;
 var USUAL_ROUND_TRIP = 100;
@@ -502,10 +503,7 @@ var Transport = class {
     this.#isWarmingUp = (address.searchParams.get("tracker") ?? "neural") !== "neural";
     this.#socket = openSocket(address);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = ({ code }) => {
-      const lost = new MienError("disconnected", `there is no connection to ${address.origin}`);
-      this.end(this.#beforePong.error ?? lost, code !== DO_NOT_RETRY);
-    };
+    this.#socket.onclose = ({ code }) => this.#closed(code, address.origin);
     this.#socket.onopen = () => {
       if (token) this.#socket.send(JSON.stringify({ type: "auth", token }));
       this.#socket.send('{"type":"ping"}');
@@ -537,6 +535,14 @@ var Transport = class {
     this.#socket.close();
     for (const command of this.#commands.splice(0)) command.reject(fault);
     this.#owner.ended(fault, mayRetry);
+  }
+  #closed(code, origin) {
+    if (code === TOO_LARGE) {
+      const message = `a message is too large for ${origin}; if it is a frame, lower \`size\` or \`quality\``;
+      return this.end(new MienError("message_too_large", message), false);
+    }
+    const lost = new MienError("disconnected", `there is no connection to ${origin}`);
+    this.end(this.#beforePong.error ?? lost, code !== REFUSED);
   }
   #pong() {
     this.#expectReply();
@@ -642,6 +648,9 @@ var CALIBRATION_FAULTS = {
   head_moved: "the head moved",
   face_moved: "the expression changed"
 };
+function listenerTypes({ type, cue }) {
+  return type === "cue_start" && !(cue in ANSWERS) ? [type, cue] : [type];
+}
 async function fetchTicket(fetcher) {
   let ticket;
   try {
@@ -788,7 +797,8 @@ var Connection = class _Connection {
     }
     const mismatch = this.#kept.see(result, this.#tracked.size, this.#transport);
     this.#waiters.see(result, !this.#capture.isHalted);
-    const calls = [["frame", result], ...result.events.map((event) => [event.type, event, result])];
+    const calls = [["frame", result]];
+    for (const event of result.events) calls.push(...listenerTypes(event).map((type) => [type, event, result]));
     if (mismatch) calls.push(["error", mismatch]);
     for (const call of calls) {
       if (this.status !== "closed") this.#emit(...call);
