@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import select
 import shutil
@@ -162,3 +163,12 @@ def test_workers_close_their_streams_and_free_the_port_when_their_parent_is_kill
             for worker in workers:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     worker.kill()
+
+
+def test_killing_every_worker_and_their_parent_at_once_leaves_no_session_behind(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    with serving(tmp_path, workers=2, launcher=[program("setsid")], TMPDIR=str(scratch)) as server:
+        server.session()
+        assert list(scratch.glob("*/sessions.sqlite"))
+        os.killpg(server.process.pid, signal.SIGKILL)
+        until(lambda: not list(scratch.iterdir()))

@@ -1,12 +1,15 @@
 """Runs the app under uvicorn, in one process or several."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import uvicorn
@@ -30,6 +33,8 @@ _SHUTDOWN_SECONDS = 2  # for requests to finish after SIGTERM
 _MESSAGE_MARGIN = 2**20
 # By default it grows to megabytes, and a client that reads a few results a second would seem to have stopped.
 _SEND_BUFFER = 2**17
+# Its input ends when the service does, however that happens.
+_REMOVE_AT_END = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
 class _AppFactory:
@@ -64,6 +69,15 @@ async def _stop_if_orphaned() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
+@contextlib.contextmanager
+def _workers_folder() -> Iterator[str]:
+    """A killed service cannot remove its sessions, so a small process outside its process group stands by."""
+    with tempfile.TemporaryDirectory(prefix="mien-") as folder:
+        command = [sys.executable, "-I", "-S", "-c", _REMOVE_AT_END, folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+            yield folder
+
+
 def serve(settings: Settings) -> None:
     _check_models(settings.models or model_files.SHIPPED)
     if settings.workers == 1:
@@ -72,7 +86,7 @@ def serve(settings: Settings) -> None:
             signal.signal(stop, lambda *_: sys.exit(0))
         uvicorn.Server(config := _config(settings, ":memory:")).run([_listen(config)])
         return
-    with tempfile.TemporaryDirectory(prefix="mien-") as folder:
+    with _workers_folder() as folder:
         os.environ[metrics.FOLDER_VARIABLE] = folder
         config = _config(settings, str(Path(folder, "sessions.sqlite")))
         supervisor = _Supervisor(config, [_listen(config)])
