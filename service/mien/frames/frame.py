@@ -21,6 +21,7 @@ _DECODE_FLAGS = {
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
+_ENCODED = bytes | bytearray | memoryview | np.ndarray
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 
 
@@ -32,13 +33,14 @@ class Frame:
         self.reduction = 1
         if isinstance(image, np.ndarray) and image.ndim != 1:  # A flat one is bytes, as from cv2.imencode.
             self.pixels = _grey(image)
-        elif isinstance(image, bytes | bytearray | memoryview | np.ndarray):
+        elif isinstance(image, _ENCODED):
             self._encoded = bytes(image)
             self._header = read_header(self._encoded)
             self._decode(max_reduction(self._header.width, self._header.height))
         else:
             raise MienError("bad_image", f"an image is an array or encoded bytes, not {type(image).__name__}")
-        self.height, self.width = (side * self.reduction for side in self.pixels.shape)
+        rows, columns = self.pixels.shape
+        self.height, self.width = rows * self.reduction, columns * self.reduction
 
     def decode_at_least(self, max_reduction: float) -> None:
         """Decodes again if the pixels are more than `max_reduction` times smaller than the picture."""

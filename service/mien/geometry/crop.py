@@ -12,6 +12,7 @@ from mien.geometry import landmarks as lm
 # The crop's side over the landmarks' extent: room for a face to move between frames.
 MARGIN = 1.2
 _SAME_FACE = 0.4  # crop sides between centres
+_BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 def _levelling_weights() -> Points:
@@ -49,7 +50,7 @@ class Crop(NamedTuple):
 
     @classmethod
     def around(cls, points: Points) -> "Crop":
-        direction = complex(points @ _LEVELLING)
+        direction = complex(points.dot(_LEVELLING))
         direction = direction / abs(direction) if direction else 1
         left, top, width, height = Box.around(points * direction.conjugate())
         return cls(complex(left + width / 2, top + height / 2) * direction, MARGIN * max(width, height) * direction)
@@ -66,7 +67,7 @@ class Crop(NamedTuple):
 
     def overlaps(self, other: "Crop") -> bool:
         """Whether the two are so close that they cannot hold different faces."""
-        return self.contains(other) or other.contains(self)
+        return abs(self.centre - other.centre) < _SAME_FACE * max(abs(self.side), abs(other.side))
 
     def contains(self, other: "Crop") -> bool:
         """Whether `other` is this face again, or a part of it."""
@@ -110,13 +111,7 @@ def halved(picture: Pixels) -> Pixels:
 
 def resample(picture: Pixels, corner: complex, step: complex, size: tuple[int, int], fill: int | None = None) -> Pixels:
     """A picture of `size` (width, height) whose pixel x + iy is read at `corner + step * (x + iy)`."""
-    return np.asarray(
-        cv2.warpAffine(
-            picture,
-            np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]]),
-            size,
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
-            borderValue=(fill or 0,) * 3,
-        )
-    )
+    matrix = np.array(((step.real, -step.imag, corner.real), (step.imag, step.real, corner.imag)))
+    if fill is None:
+        return np.asarray(cv2.warpAffine(picture, matrix, size, None, _BILINEAR, cv2.BORDER_REPLICATE))
+    return np.asarray(cv2.warpAffine(picture, matrix, size, None, _BILINEAR, cv2.BORDER_CONSTANT, (fill,) * 3))

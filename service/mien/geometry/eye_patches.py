@@ -28,7 +28,7 @@ class EyePatches(NamedTuple):
     @classmethod
     def around(cls, points: Points, rotation: Floats) -> "EyePatches":
         """Only the eyes' corners place them, so a blink or a frown moves nothing but what is in them."""
-        left_outer, left_inner, right_inner, right_outer = points[_CORNERS].tolist()
+        left_outer, left_inner, right_inner, right_outer = map(points.item, _CORNERS)
         (xx, _, xz), (yx, _, yz), _ = rotation.tolist()
         unit = (right_outer - left_outer or 1) / max(math.hypot(xx, yx), _MOST_FORESHORTENING)
         return cls(

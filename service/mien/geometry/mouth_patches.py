@@ -31,6 +31,6 @@ class MouthPatches(NamedTuple):
     @classmethod
     def around(cls, points: Points, eyes: EyePatches) -> "MouthPatches":
         """The eyes give the size and the turn, which no expression changes."""
-        middle, side = complex(points[_LIPS].sum()) / len(_LIPS), eyes.left.side * (SIDE / eye_patches.SIDE)
-        outward = _OUTWARD * complex(points[lm.RIGHT_EYE_OUTER] - points[lm.LEFT_EYE_OUTER])
+        middle, side = sum(points.take(_LIPS).tolist()) / len(_LIPS), eyes.left.side * (SIDE / eye_patches.SIDE)
+        outward = _OUTWARD * (points.item(lm.RIGHT_EYE_OUTER) - points.item(lm.LEFT_EYE_OUTER))
         return cls(Crop(middle - outward, side), Crop(middle + outward, side), eyes.facing)

@@ -41,7 +41,7 @@ class Clock:
 
     def check(self, stamp: float) -> float:
         """The stages' time for a frame. Call `advance` once the frame has proved usable."""
-        if not isinstance(stamp, numbers.Real) or not abs(stamp) < math.inf:
+        if not isinstance(stamp, (float, numbers.Real)) or not abs(stamp) < math.inf:
             raise MienError("bad_time", f"the frame's time is {stamp!r}, not a number of seconds")
         if abs(stamp) >= CLOCK.max_seconds:
             raise MienError("bad_time", f"the frame's time, {stamp}, is too large; give seconds, not milliseconds")

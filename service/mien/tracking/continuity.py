@@ -84,19 +84,15 @@ class LastSeen:
             and turned < CONTINUITY.turn_leap + CONTINUITY.turn_speed * elapsed
         )
 
-    def unlikeness(self, fit: Fit, expected: Crop) -> float:
+    def unlikeness(self, fit: Fit, expected: Crop, by_shape: bool) -> float:
         """How badly `fit` continues this face, in crop sides."""
         shifted = abs(fit.crop.centre - expected.centre) + abs(fit.crop.side - expected.side)
-        return shifted / self.crop.size + CONTINUITY.shape_over_place * _shape_difference(self.points, fit)
+        reshaped = _shape_difference(self.points, fit) if by_shape else 0.0
+        return shifted / self.crop.size + CONTINUITY.shape_over_place * reshaped
 
     def is_cut_to(self, fit: Fit, t: float, layout: Pixels) -> bool:
         if scene.is_steady(self.layout, layout):
             return False
-        change = scene.change(self.layout, layout) - CONTINUITY.over_last_change * scene.change(
-            self.earlier_layout, self.layout
-        )
-        if change > CONTINUITY.sure_cut:
-            return True
         elapsed = t - self.t
         resized = size_difference(self.crop, fit.crop) > CONTINUITY.other_size + CONTINUITY.zoom_per_second * elapsed
         least = (
@@ -104,8 +100,13 @@ class LastSeen:
             if resized
             else CONTINUITY.likely_cut + CONTINUITY.cut_per_degree * math.dist(fit.pose, self.pose)
         )
-        sudden = change > min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
-        return sudden and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+        least = min(least + CONTINUITY.cut_per_second * elapsed, scene.SCENE.other_scene)
+        if (change := scene.change(self.layout, layout)) <= least:
+            return False
+        change -= CONTINUITY.over_last_change * scene.change(self.earlier_layout, self.layout)
+        return change > CONTINUITY.sure_cut or (
+            change > least and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+        )
 
     def is_local_cut_to(self, fit: Fit, t: float, frame: Frame, surroundings: Pixels) -> bool:
         """`surroundings` are those of `fit`."""

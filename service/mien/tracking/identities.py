@@ -1,5 +1,6 @@
 """Keeps an id on each face. There is no recognition: an identity is the continuity of a track."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple
@@ -57,8 +58,8 @@ class Track(Generic[Memory]):
     def interrupted(self) -> bool:
         return bool(self.vacancy and self.vacancy.interrupted)
 
-    def unlikeness(self, fit: Fit, t: float) -> float:
-        return self.last.unlikeness(fit, self.course.expected(self.last.crop, t - self.last.t))
+    def unlikeness(self, fit: Fit, t: float, by_shape: bool = True) -> float:
+        return self.last.unlikeness(fit, self.course.expected(self.last.crop, t - self.last.t), by_shape)
 
 
 class Sighting(NamedTuple):
@@ -202,7 +203,9 @@ class Identities(Generic[Memory]):
                 claims.append((key, track, _Face.of(found, now), unbroken))
         if len(claims) > 1:
             # Of two tracks on one face, an unbroken one keeps it, and then the one that it continues best.
-            claims.sort(key=lambda claim: (not claim[3], claim[1].unlikeness(claim[2].fit, now.t)))
+            crops = [face.fit.crop for _, _, face, _ in claims]
+            contested = any(itertools.starmap(Crop.overlaps, itertools.combinations(crops, 2)))
+            claims.sort(key=lambda claim: (not claim[3], claim[1].unlikeness(claim[2].fit, now.t, contested)))
         for key, track, face, unbroken in claims:
             fit = face.fit
             if key in now.seen or self._is_taken(fit, now):
@@ -221,7 +224,7 @@ class Identities(Generic[Memory]):
                 track.watch_place(now.frame, interval)
 
     def _is_taken(self, fit: Fit, now: _Now) -> bool:
-        return any(fit.crop.overlaps(other.fit.crop) for other in now.seen.values())
+        return any(map(fit.crop.overlaps, now.crops()))
 
     def _check_anchor(self, key: int, followed: Fit, now: _Now) -> None:
         """Returns a track to its own face if a passer-by has carried it off."""

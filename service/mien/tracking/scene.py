@@ -26,6 +26,7 @@ class SceneParameters:
 
 
 SCENE = SceneParameters()
+_LOGARITHMS = np.log(np.arange(256) + SCENE.dark)
 
 
 def layout(frame: Frame) -> Pixels:
@@ -43,12 +44,14 @@ def surroundings(frame: Frame, face: Crop) -> Pixels:
 
 
 def _changes(before: Pixels, after: Pixels) -> Floats:
-    gains = np.log((after + SCENE.dark) / (before + SCENE.dark))
+    gains = _LOGARITHMS.take(after) - _LOGARITHMS.take(before)
     return np.asarray(abs(gains - _median(gains)))
 
 
 def _median(cells: Floats) -> float:
-    return float(np.sort(cells, axis=None)[cells.size // 2])
+    ordered = cells.flatten()
+    ordered.sort()
+    return ordered.item(cells.size // 2)
 
 
 def is_steady(before: Pixels, after: Pixels) -> bool:

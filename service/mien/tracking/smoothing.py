@@ -1,5 +1,6 @@
 """Steady at rest without lag in motion: a part of the face follows faster the further its points have gone."""
 
+import cmath
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -39,7 +40,7 @@ SMOOTHING = SmoothingParameters()
 
 
 class _Parts(NamedTuple):
-    members: Floats
+    members: Floats  # for each part, 1 at the x and at the y of its points
     means: Floats
     calm: Integers  # the points whose jitter shows the noise
 
@@ -47,7 +48,8 @@ class _Parts(NamedTuple):
     def of(cls, scheme: Scheme) -> "_Parts":
         rows = [[group[-1] in part for group in scheme.groups] for part in _PARTS]
         members = np.array([*filter(any, rows)], float)
-        return cls(members, members / members.sum(axis=1, keepdims=True), np.array(scheme.within(lm.BROWS + lm.NOSE)))
+        means = members / members.sum(axis=1, keepdims=True)
+        return cls(members.repeat(2, axis=1), means.repeat(2, axis=1), np.array(scheme.within(lm.BROWS + lm.NOSE)))
 
 
 _PARTS_OF = {count: _Parts.of(scheme) for count, scheme in SCHEMES.items()}
@@ -100,13 +102,14 @@ class Smoother:
 
     def _follow_points(self, raw: Points, size: float, kept: float) -> None:
         members, means, calm = _PARTS_OF[len(raw)]
-        gap, steps, full = raw - self.points, (raw - self.last_raw)[calm], len(raw) == lm.COUNT
+        gap, steps, full = raw - self.points, (raw - self.last_raw).take(calm).tolist(), len(raw) == lm.COUNT
         if not full:  # A missing point stays missing, and one that is back starts afresh.
-            gap[np.isnan(gap)], steps = 0, steps[~np.isnan(steps)]
-        if len(steps):
+            gap[np.isnan(gap)], steps = 0, [step for step in steps if not cmath.isnan(step)]
+        if steps:
             self._learn_noise(steps, size, SMOOTHING.most_noise if full else SMOOTHING.most_noise_of_few)
-        motion = means @ abs(gap) ** 2 / (self.noise * size) ** 2
-        self.points, self.last_raw = raw - gap * ((kept / (1 + motion * motion)) @ members), raw
+        lags, variance = gap.view(float), (self.noise * size) ** 2
+        held = [kept / (1 + (square / variance) ** 2) for square in means.dot(lags * lags).tolist()]
+        self.points, self.last_raw = raw - (lags * np.array(held).dot(members)).view(complex), raw
 
     def _follow_pose(self, fit: Fit, kept: float) -> None:
         # The network's pose keeps the least noise, so that a small nod keeps its size. One from points has theirs.
@@ -121,7 +124,8 @@ class Smoother:
         self.gaze = eyes.gaze + lag * kept / (1 + (abs(lag) / SMOOTHING.gaze_noise) ** 2)
         return EyeReading(eyes.left, eyes.right, self.gaze)
 
-    def _learn_noise(self, steps: Points, size: float, most: float) -> None:
-        jitter = abs(steps - steps.sum() / len(steps)).sum() / len(steps) / size
+    def _learn_noise(self, steps: list[complex], size: float, most: float) -> None:
+        common = sum(steps) / len(steps)
+        jitter = sum([abs(step - common) for step in steps]) / len(steps) / size
         self.noise *= SMOOTHING.noise_up if SMOOTHING.noise_per_jitter * jitter > self.noise else SMOOTHING.noise_down
-        self.noise = float(min(max(self.noise, SMOOTHING.least_noise), most))
+        self.noise = min(max(self.noise, SMOOTHING.least_noise), most)
