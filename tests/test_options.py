@@ -60,6 +60,7 @@ def test_json_has_only_what_was_asked_for_and_the_client_reads_it_back(portrait,
     sent = json.loads(result.to_json())
     (face,) = sent["faces"]
     assert "include" not in sent
+    assert result.to_dict() == sent
     assert face.keys() & {"blendshapes", "landmarks_3d"} == set(include) - {"sides"}
     assert face["aus"]["AU12"].keys() & {"left", "right"} == ({"left", "right"} if "sides" in include else set())
     received = replies.result(mien.FrameResult, sent)

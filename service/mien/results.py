@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import SchemaSerializer
@@ -181,6 +181,10 @@ class FrameResult:
 
     def to_json(self) -> str:
         return _serializer(self.include).to_json(self).decode()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON holds, as plain dicts and lists. It is many times faster than `dataclasses.asdict`."""
+        return cast(dict[str, Any], _serializer(self.include).to_python(self))
 
 
 @functools.cache

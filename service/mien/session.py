@@ -23,7 +23,7 @@ from mien.actions.sides import with_sides
 from mien.actions.sources import LevelSource, load_level_source
 from mien.affect.conditions import met_by
 from mien.affect.estimator import AffectEstimator
-from mien.affect.rules import LIVINGSTON, check_signals, conditions_of, parse_rules
+from mien.affect.rules import LIVINGSTON, check_signals, conditions_of, parse_rules, tree_of
 from mien.affect.summary import RunningTotals
 from mien.core import model_files, snapshots
 from mien.core.arrays import Snapshot
@@ -113,7 +113,7 @@ class Session:
 
     def __init__(self, *, models: ModelSource = None, **options: object) -> None:
         self.options = parse_options(options)
-        self._conditions = conditions_of(self.options.rules)
+        self._tree, self._conditions = tree_of(self.options.rules), conditions_of(self.options.rules)
         self._models = load_models(models, self.options.tracker)
         self.reset()
 
@@ -213,7 +213,7 @@ class Session:
         # The state comes last, because a rule's conditions can ask for any number in the face.
         if options.states:
             held = cues | met_by(face, self._conditions) if self._conditions else cues
-            state = person.affect.state(options.rules or LIVINGSTON, held, t, fit.confidence, events)
+            state = person.affect.state(self._tree, held, t, fit.confidence, events)
             object.__setattr__(face, "state", state)  # It is frozen for users, and none has seen it yet.
         return face
 
@@ -291,7 +291,7 @@ class Session:
         for person in self._people.values():
             person.affect.decision.reopen()
         self.options = self.options.model_copy(update={"rules": parsed})
-        self._conditions = conditions_of(parsed)
+        self._tree, self._conditions = tree_of(parsed), conditions_of(parsed)
 
     def summary(self) -> Summary:
         return self.clock.without_false_seconds(self._totals.summary(states=self.options.states))

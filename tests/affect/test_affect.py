@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import mien
 from mien.affect.cues import NAMES
-from mien.affect.rules import LIVINGSTON, NEUTRAL
+from mien.affect.rules import LIVINGSTON, NEUTRAL, tree_of
 from mien.affect.states import Decision
 from mien.core import snapshots
 from support import ROOT
@@ -131,7 +131,7 @@ def labels(*frames):
     """The states that follow from these cues, a tenth of a second apart."""
     decision = Decision()
     return [
-        decision.update(LIVINGSTON, dict.fromkeys(cues, 2), i / 10, 1, patient=True).label
+        decision.update(tree_of(LIVINGSTON), dict.fromkeys(cues, 2), i / 10, 1, patient=True).label
         for i, cues in enumerate(frames)
     ]
 

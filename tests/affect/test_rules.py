@@ -147,7 +147,9 @@ SOME = st.lists(st.sampled_from(NAMES[:4]), max_size=2)
 @given(st.lists(st.builds(Rule, label=st.just("a"), all=SOME, any=SOME, none=SOME), min_size=1, max_size=4))
 def test_a_tree_is_accepted_exactly_when_each_rule_can_answer(rules):
     combinations = [set(cues) for count in range(5) for cues in itertools.combinations(NAMES[:4], count)]
-    answering = {next((i for i, rule in enumerate(rules) if rule.holds(cues)), None) for cues in combinations}
+    answering = {
+        next((i for i, rule in enumerate(rules) if rule.question().holds(cues)), None) for cues in combinations
+    }
     if answering >= set(range(len(rules))):
         assert parse_rules(rules) == tuple(rules)
     else:

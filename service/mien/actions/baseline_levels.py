@@ -4,6 +4,7 @@ An action only ever raises a level. So a level that stays below the baseline mea
 baseline soon follows it. A level that stays above the baseline is an action that is being held, and is never followed.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -42,15 +43,18 @@ class BaselineLevels:
         While `opposed`, a unit is present that may be pressing them down. A faint frown of high brows looks just like
         raised brows that relax, so the baseline gives way only to a face that has lasted half as long as its own.
         """
-        if self.fixed[region]:
+        if self.fixed[region] or math.isnan(levels[units.WITNESS[region]]):
             return
         seconds = self.seconds[region] = self.seconds[region] + elapsed
         drift = elapsed / min(seconds, ACTIONS.drift_seconds) if seconds else 1.0
         baselines, lowered, wander = self.levels, self.lowered_seconds, ACTIONS.wander
-        settled = seconds > ACTIONS.first_seconds
+        settled, calm = seconds > ACTIONS.first_seconds, -wander
         for name in units.BY_REGION[region]:
             level, baseline = levels[name], baselines[name]
             change = level - baseline
+            if calm < change < wander and not lowered[name] and LOWEST[name] < level < HIGHEST[name]:
+                baselines[name] = baseline + change * drift  # as below, for nearly every unit in nearly every frame
+                continue
             relaxed = lowered[name] > ACTIONS.relaxed_seconds
             if relaxed and opposed and baseline < ACTIONS.plausible_share * _LIMIT[name]:
                 relaxed = lowered[name] > min((seconds - lowered[name]) / 2, ACTIONS.longest_opposed_seconds)

@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mien.actions import details
 from mien.results import BLENDSHAPES, Eyes
+from mien.tracking.reporting import rounded
 from mien.tracking.tracker import asymmetry_of
 
 
-class Ramp(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Ramp:
     """A weight is 0 up to `start`, so that noise leaves a resting face still, and 1 from `full`."""
 
     start: float
     full: float
 
-    def __call__(self, change: float) -> float | None:
-        share = (change - self.start) / (self.full - self.start)
-        return None if math.isnan(share) else 0.0 if share <= 0 else 1.0 if share >= 1 else round(share, 3)
+    def weight(self, change: float) -> float | None:
+        if change <= self.start:
+            return 0.0
+        if change < self.full:
+            return rounded((change - self.start) / (self.full - self.start), 3)
+        return None if math.isnan(change) else 1.0
 
 
 # In grades.
@@ -36,21 +41,25 @@ _UNKNOWN: dict[str, float | None] = dict.fromkeys(BLENDSHAPES)  # `tongueOut` st
 _IN_A_MIRROR = {
     name: name.replace("Left", "Right") if "Left" in name else name.replace("Right", "Left") for name in BLENDSHAPES
 }
+_PAIRS = [(f"{name}Left", f"{name}Right", unit, asymmetry_of(unit), ramp) for name, (unit, ramp) in _FROM_UNITS.items()]
 
 
 def blendshapes_of(changes: Mapping[str, float], eyes: Eyes | None, mirrored: bool) -> dict[str, float | None]:
-    """`changes` lacks what is hidden."""
-    change = {**dict.fromkeys(details.REGION, math.nan), **changes}
-    found = {name: _MOUTH(change[name]) for name in details.SHAPES}
-    found["browInnerUp"] = _INNER_BROW(change["AU01"])
-    for side, sign in (("Left", 1), ("Right", -1)):
-        for name, (unit, ramp) in _FROM_UNITS.items():
-            found[name + side] = ramp(change[unit] + sign * change[asymmetry_of(unit)])
-        outward, up = sign * change[details.LOOK_LEFT], change[details.LOOK_UP]
-        for name, look in (("Out", outward), ("In", -outward), ("Up", up), ("Down", -up)):
-            found[f"eyeLook{name}{side}"] = _LOOK(look)
+    """`changes` lacks the details that are hidden."""
+    found, nan = _UNKNOWN.copy(), math.nan
+    for name in details.SHAPES:
+        found[name] = _MOUTH.weight(changes.get(name, nan))
+    found["browInnerUp"] = _INNER_BROW.weight(changes["AU01"])
+    for left, right, unit, asymmetry, ramp in _PAIRS:
+        whole, lead = changes[unit], changes.get(asymmetry, nan)
+        found[left], found[right] = ramp.weight(whole + lead), ramp.weight(whole - lead)
+    to_left, up = changes.get(details.LOOK_LEFT, nan), changes.get(details.LOOK_UP, nan)
+    found["eyeLookOutLeft"] = found["eyeLookInRight"] = _LOOK.weight(to_left)
+    found["eyeLookInLeft"] = found["eyeLookOutRight"] = _LOOK.weight(-to_left)
+    found["eyeLookUpLeft"] = found["eyeLookUpRight"] = _LOOK.weight(up)
+    found["eyeLookDownLeft"] = found["eyeLookDownRight"] = _LOOK.weight(-up)
     if mirrored:
-        found = {_IN_A_MIRROR[name]: weight for name, weight in found.items()}
-    for side, openness in (("Left", eyes.left), ("Right", eyes.right)) if eyes else ():
-        found[f"eyeBlink{side}"] = None if openness is None else _BLINK(1 - openness)
-    return _UNKNOWN | found
+        found = {name: found[other] for name, other in _IN_A_MIRROR.items()}
+    for name, openness in (("eyeBlinkLeft", eyes.left), ("eyeBlinkRight", eyes.right)) if eyes else ():
+        found[name] = None if openness is None else _BLINK.weight(1 - openness)
+    return found

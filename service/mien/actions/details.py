@@ -3,6 +3,7 @@
 Details are in grades, as levels are. Left and right are the person's own, if the picture is not mirrored.
 """
 
+import cmath
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,20 +29,28 @@ _TYPICAL = (
 _FURTHEST = dict.fromkeys(REGION, DETAILS.furthest_rest) | {"mouthPucker": DETAILS.furthest_pucker}
 _FURTHEST |= {LOOK_LEFT: DETAILS.furthest_look_across, LOOK_UP: DETAILS.furthest_look_up}
 _SIGNED = frozenset(REGION).difference(SHAPES)
-_WITNESS = {region: names[0] for region, names in units.BY_REGION.items()}  # Its level is NaN if the region is hidden.
 
 
 def values_of(levels: Levels, fit: Fit) -> dict[str, float]:
     """Those that can be seen, if the tracker was asked for them. `levels` are those in view."""
     if not (fit.details and fit.eyes):
         return {}
-    found = dict(fit.details)
+    found = fit.details.copy()
     if fit.eyes.left.is_open or fit.eyes.right.is_open:
-        gaze = Pose(fit.eyes.gaze.real, fit.eyes.gaze.imag, 0).rotation()[:, 2]
-        x, y, _ = (gaze @ fit.pose.rotation()).tolist()
-        look = eye_network.gaze_angles(-complex(x, y)) / DETAILS.degrees_per_grade
+        look = _in_head(fit.eyes.gaze, fit.pose) / DETAILS.degrees_per_grade
         found[LOOK_LEFT], found[LOOK_UP] = look.real, look.imag
-    return {name: value for name, value in found.items() if not math.isnan(levels[_WITNESS[REGION[name]]])}
+    for region, witness in units.WITNESS.items():
+        if math.isnan(levels[witness]):
+            found = {name: value for name, value in found.items() if REGION[name] != region}
+    return found
+
+
+def _in_head(gaze: complex, pose: Pose) -> complex:
+    """The gaze's yaw + i pitch in the head's own axes: the head's yaw, pitch and roll are undone in turn."""
+    yaw, pitch = math.radians(gaze.real - pose.yaw), math.radians(gaze.imag)
+    head_pitch, level = math.radians(pose.pitch), math.cos(pitch)
+    up = math.sin(pitch) * math.cos(head_pitch) - math.cos(yaw) * level * math.sin(head_pitch)
+    return eye_network.gaze_angles(complex(math.sin(yaw) * level, -up) * cmath.rect(1, -math.radians(pose.roll)))
 
 
 def plausible(name: str, rest: float) -> float:
@@ -56,24 +65,25 @@ class BaselineDetails:
 
     def learn(self, values: Mapping[str, float], resting: Mapping[str, bool], elapsed: float) -> None:
         """Only the regions that are `resting`, as the action units tell."""
+        rests, watched, longest, wander = self.rest, self.seconds, ACTIONS.drift_seconds, ACTIONS.wander
         for name, value in values.items():
-            if not resting[REGION[name]] or self.seconds.get(name) == math.inf:
+            if not resting[REGION[name]] or (seconds := watched.get(name, 0.0) + elapsed) == math.inf:
                 continue
-            seconds = self.seconds[name] = self.seconds.get(name, 0) + elapsed
-            change = plausible(name, value) - self.rest[name]
-            share = elapsed / min(seconds, ACTIONS.drift_seconds) if seconds else 1.0
-            if seconds > ACTIONS.first_seconds and abs(change) > ACTIONS.wander:
+            watched[name], furthest = seconds, _FURTHEST[name]
+            change = (value if -furthest < value < furthest else plausible(name, value)) - rests[name]
+            share = elapsed / (seconds if seconds < longest else longest) if seconds else 1.0
+            if not -wander <= change <= wander and seconds > ACTIONS.first_seconds:
                 if name in _SIGNED or change > 0:  # It may be a movement for which there is no unit.
                     change = math.copysign(DETAILS.strongest_pull, change)
                 else:
                     share = min(elapsed / DETAILS.relaxing_seconds, 1)
-            self.rest[name] += change * share
+            rests[name] += change * share
 
     def changes(self, values: Mapping[str, float]) -> dict[str, float]:
         """From rest. A shape's is stretched, so that it can still reach its full weight."""
         rest, full = self.rest, mouth_network.FULL
         return {
-            name: (value - rest[name]) * (1 if name in _SIGNED else full / (full - rest[name]))
+            name: value - rest[name] if name in _SIGNED else (value - rest[name]) * full / (full - rest[name])
             for name, value in values.items()
         }
 

@@ -32,11 +32,6 @@ def in_view(levels: Levels, fit: Fit) -> Levels:
     return levels
 
 
-def _grade(rise: float, slack: float) -> float:
-    """Slack keeps a unit from coming on, and leaves a faint intensity as it is."""
-    return _NEARLY_PRESENT if _NEARLY_PRESENT < rise < 1 + slack else rise
-
-
 def _still_grade(level: float, threshold: float) -> float:
     """1 at the threshold. It never quite reaches 0, so that faces can still be ranked."""
     share, soft = level / threshold, ACTIONS.still_softness
@@ -62,7 +57,7 @@ class ActionEstimator:
     speed: float = 0.0  # degrees a second: the recent peak
     calibration: Calibration | None = None  # while one is under way
     noise: LevelNoise = field(default_factory=LevelNoise)
-    before_blink: dict[str, float] = field(default_factory=dict)  # the upper face's last grades outside a blink
+    before_blink: dict[str, float] = field(default_factory=dict)  # the last grades outside a blink
     last_changes: dict[str, float] | None = None  # likewise, for `changes`
     grading: Grading = field(default_factory=Grading)
 
@@ -108,16 +103,17 @@ class ActionEstimator:
         if self._can_learn(pose):
             self._learn(levels, lids, step, upper, lower)
 
-        baseline, present, moving = self.baseline_levels.levels, self.grading.present, self._speed_slack(pose, elapsed)
-        upper_grades = {
-            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else upper + moving + noise)
-            for name, noise in self.noise.slacks(levels, present, 0.0 if lids.shut else step).items()
-        }
-        grades = {
-            name: _grade(levels[name] - baseline[name], 0.0 if present[name] else lower + moving)
-            for name in units.LOWER_FACE
-        }
-        grades |= self._held_through_blinks(upper_grades, lids, elapsed)
+        moving, present = self._speed_slack(pose, elapsed), self.grading.present
+        self.noise.follow(levels, present, 0.0 if lids.shut else step)
+        grades = {}
+        for name, rest in self.baseline_levels.levels.items():
+            grades[name] = rise = levels[name] - rest
+            # Slack keeps a unit from coming on, and leaves a faint intensity as it is.
+            if rise > _NEARLY_PRESENT and not present[name]:
+                slack = lower if name in units.LOWER_FACE else upper + self.noise.slack(name)
+                if rise < 1 + slack + moving:
+                    grades[name] = _NEARLY_PRESENT
+        self._hold_through_blinks(grades, lids, elapsed)
         closure = lids.closure
         grades[units.CLOSURE] = 0.0 if lids.blinking else closure if lids.shut else min(closure / 2, _ABSENT)
         grades[units.BLINK] = closure if math.isnan(closure) else _FULL * lids.blink_depth
@@ -133,13 +129,16 @@ class ActionEstimator:
             upper = not (blinking or baseline.is_acting(units.UPPER_FACE, levels))
             resting = {"brows": upper, "eyes": upper, "mouth": not baseline.is_acting(units.LOWER_FACE, levels)}
             finer.learn(values, resting, min(elapsed, ACTIONS.longest_step))
-        found = finer.changes(values) | {name: levels[name] - baseline.levels[name] for name in units.UPPER_FACE}
+        found = finer.changes(values)
+        for name in units.UPPER_FACE:
+            found[name] = levels[name] - baseline.levels[name]
         # Shut eyes stay turned as they were, and a blink changes nothing.
-        if elapsed and self.last_changes and not math.isnan(lids.closure):
-            held = {name: self.last_changes[name] for name in _HELD if name in self.last_changes}
-            found = found | held if blinking else {name: held[name] for name in _LOOKS if name in held} | found
-        self.last_changes = found
-        return found | {units.BLINK: float(lids.blinking)}
+        if elapsed and (last := self.last_changes) and not math.isnan(lids.closure):
+            for name in _HELD if blinking else _LOOKS:
+                if name in last and (blinking or name not in found):
+                    found[name] = last[name]
+        found[units.BLINK], self.last_changes = float(lids.blinking), found
+        return found
 
     def lose_sight(self, t: float, for_good: bool, events: list[Event]) -> None:
         if self.calibration:
@@ -150,21 +149,23 @@ class ActionEstimator:
         direction = complex(pose.yaw, pose.pitch)
         return abs(direction - self.view) < ACTIONS.same_view and abs(direction) < ACTIONS.steepest_learning
 
-    def _held_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> dict[str, float]:
-        if not (lids.blinking or lids.settling) or not elapsed:
+    def _hold_through_blinks(self, grades: dict[str, float], lids: Lids, elapsed: float) -> None:
+        if not (lids.blinking or lids.settling) or not elapsed or not self.before_blink:
             self.before_blink = grades
-            return grades
-        # The lids were already falling in the frame that is held, so it may turn nothing on.
-        return {
-            name: math.nan if math.isnan(grades[name]) else held if self.grading.present[name] else min(held, _ABSENT)
-            for name, held in self.before_blink.items()
-        }
+            return
+        for name in units.DISTURBED_BY_BLINKS:
+            if not math.isnan(grades[name]):
+                # The lids were already falling in the frame that is held, so it may turn nothing on.
+                held = self.before_blink[name]
+                grades[name] = held if self.grading.present[name] else min(held, _ABSENT)
 
     def _speed_slack(self, pose: Pose, elapsed: float) -> float:
         last, self.direction = self.direction, complex(pose.yaw, pose.pitch)
-        now = abs(self.direction - last) / max(elapsed, 1 / 60) if elapsed else 0.0
-        self.speed = max(now, self.speed * math.exp(-elapsed / ACTIONS.calming_seconds))
-        return min(max(self.speed - ACTIONS.calm_speed, 0) * ACTIONS.slack_per_speed, 1)
+        now = abs(self.direction - last) / (elapsed if elapsed > 1 / 60 else 1 / 60) if elapsed else 0.0
+        faded = self.speed * math.exp(-elapsed / ACTIONS.calming_seconds)
+        self.speed = now if now > faded else faded
+        excess = self.speed - ACTIONS.calm_speed
+        return min(excess * ACTIONS.slack_per_speed, 1.0) if excess > 0 else 0.0
 
     def _conclude(self, outcome: BaselineValues | CalibrationFault | None, events: list[Event]) -> None:
         if isinstance(outcome, BaselineValues):
@@ -191,9 +192,9 @@ class ActionEstimator:
         baseline = self.baseline_levels
         upper_slack = math.inf if baseline.is_acting(units.UPPER_FACE, levels) else upper_slack
         lower_slack = math.inf if baseline.is_acting(units.LOWER_FACE, levels) else lower_slack
-        brows_act = any(map(self.grading.present.get, units.BY_REGION["brows"]))
-        waiting = {"brows": lids.blinking, "eyes": lids.shut or lids.blinking, "mouth": False}
-        for region, names in units.BY_REGION.items():
-            if not waiting[region] and not all(map(math.isnan, map(levels.__getitem__, names))):
-                slack = lower_slack if region == "mouth" else upper_slack
-                baseline.learn(region, levels, elapsed, slack, opposed=region == "brows" and brows_act)
+        if not lids.blinking:
+            brows_act = any(map(self.grading.present.get, units.BY_REGION["brows"]))
+            baseline.learn("brows", levels, elapsed, upper_slack, opposed=brows_act)
+            if not lids.shut:
+                baseline.learn("eyes", levels, elapsed, upper_slack, opposed=False)
+        baseline.learn("mouth", levels, elapsed, lower_slack, opposed=False)

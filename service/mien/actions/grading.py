@@ -10,7 +10,6 @@ from mien.actions.parameters import ACTIONS
 from mien.results import ActionUnit, Phase
 
 _GRADED = (*units.NAMES, units.TEETH)
-_UNKNOWN: dict[str, ActionUnit | None] = dict.fromkeys(_GRADED)
 
 # Making a frozen record takes five times as long as finding it.
 _unit = functools.cache(ActionUnit)
@@ -20,6 +19,11 @@ _unit = functools.cache(ActionUnit)
 def _absent(phase: Phase | None) -> list[ActionUnit]:
     """By hundredths of intensity."""
     return [ActionUnit(hundredths / 100, False, phase) for hundredths in range(100)]
+
+
+@functools.cache
+def _all_at_zero(phase: Phase | None) -> dict[str, ActionUnit | None]:
+    return dict.fromkeys(_GRADED, _absent(phase)[0])
 
 
 class Actions(NamedTuple):
@@ -32,40 +36,48 @@ class Actions(NamedTuple):
 @dataclass(slots=True)
 class Grading:
     present: dict[str, bool] = field(default_factory=lambda: dict.fromkeys(_GRADED, False))
-    # Seconds for which a unit that is not yet present has been at its first grade; negative while it is below.
-    waited: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, -1.0))
+    # The units that are at their first grade but not yet present, with the seconds for which they have been.
+    waited: dict[str, float] = field(default_factory=dict)
     trends: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_GRADED, 0.0))
 
     def update(self, grades: dict[str, float], elapsed: float | None) -> Actions:
-        """A grade of NaN is unknown. `elapsed` is None in a still, which has no phases."""
-        follow = 1 - math.exp(-(elapsed or 0) / ACTIONS.trend_seconds)
-        absent = _absent(None if elapsed is None else "neutral")
-        present, waited, trends, graded = self.present, self.waited, self.trends, _UNKNOWN.copy()
+        """`grades` has every unit, and NaN is unknown. `elapsed` is None in a still, which has no phases."""
+        keep = math.exp(-(elapsed or 0.0) / ACTIONS.trend_seconds)
+        follow = 1.0 - keep
+        phase: Phase | None = None if elapsed is None else "neutral"
+        absent, graded = _absent(phase), _all_at_zero(phase).copy()
+        present, trends, waited, self.waited = self.present, self.trends, self.waited, {}
         for name, grade in grades.items():
             if grade < 1.0 and not present[name]:
-                graded[name] = unit = absent[int(grade * 100.0) if grade > 0.0 else 0]
-                waited[name] = -1.0
-                trends[name] += (unit.intensity - trends[name]) * follow
+                if grade < 0.01:
+                    trends[name] *= keep
+                else:
+                    graded[name] = unit = absent[math.floor(grade * 100.0)]
+                    trends[name] = trends[name] * keep + unit.intensity * follow
             elif math.isnan(grade):  # A unit that comes back into view starts afresh.
-                present[name], waited[name], trends[name] = False, -1.0, 0.0
+                graded[name], present[name], trends[name] = None, False, 0.0
             else:
-                graded[name] = self._active(name, int(min(max(grade, 0), 5) * 100) / 100, elapsed, follow)
+                intensity = 5.0 if grade > 5.0 else math.floor(grade * 100.0) / 100 if grade > 0.0 else 0.0
+                graded[name] = self._active(name, intensity, waited.get(name), elapsed, follow)
         teeth = graded.pop(units.TEETH)
         return Actions(graded, teeth)
 
-    def _active(self, name: str, intensity: float, elapsed: float | None, follow: float) -> ActionUnit:
+    def _active(
+        self, name: str, intensity: float, waited: float | None, elapsed: float | None, follow: float
+    ) -> ActionUnit:
         """A unit that has reached the first grade, or was present in the last frame."""
-        upper, change = name in units.DISTURBED_BY_BLINKS, ACTIONS.phase_change
+        if elapsed is None:
+            return _unit(intensity, True, None)
         if self.present[name]:
             present = intensity >= ACTIONS.release
-            self.waited[name] = -1.0
         else:
-            waited = self.waited[name] = 0.0 if self.waited[name] < 0 else self.waited[name] + (elapsed or 0)
-            present = elapsed is None or not upper or waited >= ACTIONS.wait_seconds
-            intensity = intensity if present else 0.99
+            waited = 0.0 if waited is None else waited + elapsed
+            present = name not in units.DISTURBED_BY_BLINKS or waited >= ACTIONS.wait_seconds
+            if not present:
+                self.waited[name], intensity = waited, 0.99
         self.present[name] = present
         self.trends[name] += (intensity - self.trends[name]) * follow
-        if elapsed is None or not present:
-            return _unit(intensity, present, None if elapsed is None else "neutral")
-        lead = intensity - self.trends[name]
+        if not present:
+            return _unit(intensity, False, "neutral")
+        lead, change = intensity - self.trends[name], ACTIONS.phase_change
         return _unit(intensity, True, "onset" if lead > change else "offset" if lead < -change else "apex")

@@ -13,13 +13,14 @@ class LevelNoise:
     last: Levels = field(default_factory=lambda: dict.fromkeys(units.DISTURBED_BY_BLINKS, 0.0))
     jumps: dict[str, float] = field(default_factory=lambda: dict.fromkeys(units.DISTURBED_BY_BLINKS, 0.0))  # means
 
-    def slacks(self, levels: Levels, present: Mapping[str, bool], elapsed: float) -> dict[str, float]:
-        """What each unit needs beyond the first grade, so that noise does not turn it on."""
-        share, jumps, last, slacks = elapsed / ACTIONS.noise_seconds, self.jumps, self.last, {}
-        largest, harmless = ACTIONS.largest_jump, ACTIONS.harmless_noise
+    def follow(self, levels: Levels, present: Mapping[str, bool], elapsed: float) -> None:
+        share, largest, jumps, last = elapsed / ACTIONS.noise_seconds, ACTIONS.largest_jump, self.jumps, self.last
         for name, mean in jumps.items():
-            if not present[name] and (jump := abs(levels[name] - last[name])) >= 0:  # not NaN
-                jumps[name] += ((jump if jump < largest else largest) - mean) * share
-            slacks[name] = ACTIONS.slack_per_noise * (jumps[name] - harmless) if jumps[name] > harmless else 0.0
-            last[name] = levels[name]
-        return slacks
+            level = levels[name]
+            if not present[name] and (jump := abs(level - last[name])) >= 0.0:  # not NaN
+                jumps[name] = mean + ((jump if jump < largest else largest) - mean) * share
+            last[name] = level
+
+    def slack(self, name: str) -> float:
+        """What a unit needs beyond the first grade, so that noise does not turn it on."""
+        return ACTIONS.slack_per_noise * max(self.jumps.get(name, 0.0) - ACTIONS.harmless_noise, 0.0)

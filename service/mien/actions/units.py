@@ -71,6 +71,8 @@ THRESHOLDS = {unit.name: unit.thresholds for unit in UNITS if unit.thresholds} |
 MEASURED = tuple(THRESHOLDS)
 REGION = {unit.name: unit.region for unit in UNITS if unit.thresholds} | {TEETH: "mouth"}
 BY_REGION = {region: tuple(name for name in MEASURED if REGION[name] == region) for region in REGION.values()}
+# Every source measures these, so their level is NaN only while the region is hidden.
+WITNESS = {"brows": "AU01", "eyes": CLOSURE, "mouth": "AU12"}
 UPPER_FACE, LOWER_FACE = BY_REGION["brows"] + BY_REGION["eyes"], BY_REGION["mouth"]
 # A blink looks like a squint or a frown, so these wait before they come on, and are held while it lasts.
 DISTURBED_BY_BLINKS = tuple(name for name in UPPER_FACE if name != CLOSURE)

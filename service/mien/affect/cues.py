@@ -1,13 +1,13 @@
 """The cues: the nine of Table VIII, from the gestures and the action units, and those that Mien adds."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
-from mien.actions.grading import Actions
 from mien.affect.parameters import AFFECT
 from mien.eyes.parameters import EYES
-from mien.results import Side
+from mien.results import ActionUnit, Side
 
 CueName = Literal[
     "nod", "shake", "tilt", "turn",
@@ -17,7 +17,8 @@ CueName = Literal[
 NAMES: tuple[CueName, ...] = get_args(CueName)
 
 
-class Cue(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Cue:
     name: CueName
     units: tuple[tuple[str, float], ...]  # any of which turns it on, at this intensity; none if it has another source
     hold: float  # seconds, before the cue comes on
@@ -48,11 +49,9 @@ CUES = (
 )
 
 
-def strength(cue: Cue, actions: Actions) -> float:
+def strength(cue: Cue, aus: Mapping[str, ActionUnit | None]) -> float:
     """In multiples of the threshold; 0 if the units are unknown."""
-    if cue.name == "teeth":
-        return actions.teeth.intensity if actions.teeth else 0.0
-    strongest, aus = 0.0, actions.units
+    strongest = 0.0
     for name, threshold in cue.units:
         if (unit := aus[name]) and unit.intensity > strongest * threshold:
             strongest = unit.intensity / threshold

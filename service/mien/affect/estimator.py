@@ -1,5 +1,6 @@
 """From one face's pose and action units to its cues, its state and their events."""
 
+import math
 from dataclasses import dataclass, field
 
 from mien.actions.grading import Actions
@@ -7,7 +8,7 @@ from mien.actions.units import Levels
 from mien.affect.cues import CUES, Switch, strength
 from mien.affect.gestures import GESTURES, Gestures
 from mien.affect.head_motion import Head
-from mien.affect.rules import Rules
+from mien.affect.rules import Tree
 from mien.affect.speech import Speech
 from mien.affect.states import Decision
 from mien.eyes.estimator import EyeCues
@@ -45,18 +46,16 @@ class AffectEstimator:
     def _cues(self, actions: Actions, eye_cues: EyeCues, t: float, events: list[Event]) -> dict[str, float]:
         on: dict[str, float] = {}
         started: list[Event] = []  # They follow the ends: one frame can take a turn from one side to the other.
-        for cue, switch in zip(CUES, self.switches, strict=True):
-            if (cue.name, cue.side) in eye_cues:
-                value = eye_cues[cue.name, cue.side] / self.strictness
-            elif cue.name in ("nod", "shake"):
-                machine = self.gestures.nod if cue.name == "nod" else self.gestures.shake
-                value = machine.active * max(
-                    machine.amplitude / (GESTURES.faint * self.strictness * self.pose_noise), 1
-                )
-            elif cue.name == "speaking":
-                value = float(self.speech.speaking)
+        aus, speaking, strictness = actions.units, self.speech.speaking, self.strictness
+        others = self._strengths_without_units(actions, eye_cues)
+        for cue, switch in zip(CUES, self.switches):  # noqa: B905 (the keyword costs as much as a cue)
+            if cue.units:
+                value = strength(cue, aus) / (strictness * cue.in_speech if speaking else strictness)
             else:
-                value = strength(cue, actions) / self.strictness / (cue.in_speech if self.speech.speaking else 1)
+                value = others.get((cue.name, cue.side), 0.0)
+            if value < 1.0 and not switch.on:
+                switch.since = math.inf
+                continue
             if switch.update(value, t, 0 if self.still else cue.hold):
                 event = CueEvent("cue_start" if switch.on else "cue_end", self.face, cue.name, cue.side)
                 (started if switch.on else events).append(event)
@@ -65,9 +64,20 @@ class AffectEstimator:
         events += started
         return on
 
-    def state(self, rules: Rules, cues: dict[str, float], t: float, confidence: float, events: list[Event]) -> State:
+    def _strengths_without_units(self, actions: Actions, eye_cues: EyeCues) -> EyeCues:
+        found = {cue: value / self.strictness for cue, value in eye_cues.items()}
+        for name, machine in (("nod", self.gestures.nod), ("shake", self.gestures.shake)):
+            if machine.active:
+                found[name, None] = max(machine.amplitude / (GESTURES.faint * self.strictness * self.pose_noise), 1)
+        if actions.teeth:
+            found["teeth", None] = actions.teeth.intensity / self.strictness
+        if self.speech.speaking:
+            found["speaking", None] = 1.0
+        return found
+
+    def state(self, tree: Tree, cues: dict[str, float], t: float, confidence: float, events: list[Event]) -> State:
         previous = self.decision.label
-        state = self.decision.update(rules, cues, t, confidence, patient=not self.still)
+        state = self.decision.update(tree, cues, t, confidence, patient=not self.still)
         if state.label != previous:
             events.append(StateEvent(self.face, state.label, previous))
         return state

@@ -36,6 +36,8 @@ class Stage(IntEnum):
     GOING_ON = 7
 
 
+_GOING_ON = Stage.GOING_ON  # An enum's members are slow to look up, and this one is asked for in every frame.
+
 # The stage that a stroke leads to, by its direction. A third stage leads to the last one if its strokes pass the tests.
 _NEXT = {
     (Stage.IDLE, 1): Stage.FIRST_PLUS,
@@ -57,7 +59,7 @@ class Machine:
     direction: int = 0  # of the stroke under way
     # Where the last four strokes began, and how far the last has got. While idle, the last two are the recent
     # lowest and highest points.
-    extremes: list[Extreme] = field(default_factory=lambda: [Extreme(*Sample()) for _ in range(5)])
+    extremes: list[Extreme] = field(default_factory=lambda: [Extreme() for _ in range(5)])
     chained: bool = False  # whether a stroke led into the last three
     # Of the gesture, once it is recognised.
     start: float = 0.0
@@ -66,7 +68,7 @@ class Machine:
 
     @property
     def active(self) -> bool:
-        return self.stage is Stage.GOING_ON
+        return self.stage is _GOING_ON
 
     def update(self, here: Sample, least: float) -> bool:
         """Whether there are three strokes, each of at least `least` degrees, that await the test."""
@@ -89,14 +91,16 @@ class Machine:
         self.stage, self.start, self.renewed_at = Stage.GOING_ON, a.t, t
 
     def stop(self, here: Sample) -> None:
-        self.stage, self.extremes[-2:] = Stage.IDLE, [Extreme(*here), Extreme(*here)]
+        self.stage, self.extremes[-2:] = Stage.IDLE, [Extreme.at(here), Extreme.at(here)]
 
     def _wait(self, here: Sample, least: float) -> None:
-        for index, direction in ((-2, -1), (-1, 1)):
-            if here.t - self.extremes[index].t > GESTURES.stroke_seconds:
-                self.extremes[index] = Extreme(*here)
-            self.extremes[index].follow(here, direction)
-        *_, low, high = self.extremes
+        low, high = self.extremes[-2:]
+        if here.t - low.t > GESTURES.stroke_seconds:
+            low = self.extremes[-2] = Extreme.at(here)
+        if here.t - high.t > GESTURES.stroke_seconds:
+            high = self.extremes[-1] = Extreme.at(here)
+        low.follow(here, -1)
+        high.follow(here, 1)
         if here.along - low.along >= least:
             self.extremes[-1] = low
             self._turn(1, here)
@@ -106,7 +110,7 @@ class Machine:
     def _turn(self, direction: int, here: Sample) -> None:
         self.chained = self.stage >= Stage.THIRD_PLUS
         self.stage, self.direction = _NEXT[self.stage, direction], direction
-        self.extremes = [*self.extremes[1:], Extreme(*here)]
+        self.extremes = [*self.extremes[1:], Extreme.at(here)]
 
     def _has_stalled(self, t: float) -> bool:
         *_, origin, tip = self.extremes
@@ -145,9 +149,11 @@ class Gestures:
         """`nod` or `shake`, if one is recognised in this frame. It must be `pose_noise` times larger."""
         upwards, sideways = self.motion.update(head, t)
         scale, nod, shake = strictness * pose_noise, self.nod, self.shake
-        least, allowed = GESTURES.stroke * scale, max(strictness**-GESTURES.leniency, 1)
+        least = GESTURES.stroke * scale
         may_nod, may_shake = nod.update(upwards, least), shake.update(sideways, least)
-        up, right = self.motion.up, self.motion.right
+        if not (may_nod or may_shake):
+            return None
+        up, right, allowed = self.motion.up, self.motion.right, max(strictness**-GESTURES.leniency, 1)
         if may_nod and test(Strokes(True, nod.extremes, nod.chained, t, up.noise, speaking, scale, allowed)):
             nod.recognise(t)
             shake.stop(sideways)

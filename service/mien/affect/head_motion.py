@@ -3,7 +3,7 @@
 import cmath
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
@@ -41,7 +41,8 @@ class Head(NamedTuple):
         return cls(fit.pose, fit.points.item(_NOSE[len(fit.points)]), HEAD.eyes_per_crop * fit.crop.size)
 
 
-class Sample(NamedTuple):
+@dataclass(slots=True)
+class Sample:
     """Where the head is on one axis. Only differences between samples have a meaning."""
 
     t: float = -math.inf
@@ -53,21 +54,20 @@ class Sample(NamedTuple):
     nearness: float = 0.0  # the logarithm of the face's size
 
 
-@dataclass(slots=True)
-class Extreme:
-    """A `Sample` that follows the head while it goes further."""
+class Extreme(Sample):
+    """A sample that follows the head while it goes further. Its time and straying are as the head left it."""
 
-    t: float = 0.0  # as the head left it
-    along: float = 0.0
-    strayed: float = 0.0  # likewise
-    nose: float = 0.0
-    nose_strayed: float = 0.0
-    nearness: float = 0.0
+    __slots__ = ()
+
+    @classmethod
+    def at(cls, here: Sample) -> Self:
+        return cls(here.t, here.along, here.strayed, here.nose, here.nose_strayed, here.nearness)
 
     def follow(self, here: Sample, direction: int) -> None:
         beyond = direction * (here.along - self.along)
         if beyond > -HEAD.extreme_degrees:
-            self.t, _, self.strayed, _, self.nose_strayed, self.nearness = here
+            self.t, self.nearness = here.t, here.nearness
+            self.strayed, self.nose_strayed = here.strayed, here.nose_strayed
             if beyond > 0:
                 self.along = here.along
             # The points and the pose are smoothed apart, so the nose may turn a frame sooner or later.

@@ -2,8 +2,9 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic_core
 from pydantic import (
@@ -35,12 +36,22 @@ _Terms = Annotated[tuple[_Term, ...], Field(max_length=MOST_TERMS)]
 _Label = Annotated[str, StringConstraints(max_length=32, pattern=r"^\w[\w -]*$")]
 
 
-class Needs(NamedTuple):
-    """A rule's lists, with each condition as its text."""
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A rule as the tree asks it in each frame, with each condition as its text."""
 
+    label: str
     all: frozenset[str]
     any: frozenset[str]
     none: frozenset[str]
+    dwell: float
+
+    def holds(self, cues: Set[str]) -> bool:
+        """`cues` has the cues that are on and the texts of the conditions that are met."""
+        return self.all <= cues and self.none.isdisjoint(cues) and not (self.any and self.any.isdisjoint(cues))
+
+
+Tree = tuple[Question, ...]
 
 
 class Rule(BaseModel):
@@ -54,15 +65,12 @@ class Rule(BaseModel):
     none: _Terms = Field(default=(), description="None of these may hold.")
     dwell: float = Field(default=0.3, ge=0, le=60, description="Seconds that it must hold before the state changes.")
 
-    @functools.cached_property
-    def needs(self) -> Needs:
-        lists = self.all, self.any, self.none
-        return Needs(*(frozenset(term if isinstance(term, str) else term.text for term in terms) for terms in lists))
-
-    def holds(self, cues: set[str]) -> bool:
-        """`cues` has the cues that are on and the texts of the conditions that are met."""
-        every, some, none = self.needs
-        return every <= cues and cues.isdisjoint(none) and not (some and cues.isdisjoint(some))
+    def question(self) -> Question:
+        every, some, none = (
+            frozenset(term if isinstance(term, str) else term.text for term in terms)
+            for terms in (self.all, self.any, self.none)
+        )
+        return Question(self.label, every, some, none, self.dwell)
 
 
 Rules = tuple[Rule, ...]
@@ -77,6 +85,14 @@ LIVINGSTON: Rules = (
     Rule(label="unsure", all=("turn",), none=("teeth", "mouth_open")),
 )
 NEUTRAL = Rule(label="neutral")  # when no other holds
+
+
+_DEFAULT_TREE = tuple(rule.question() for rule in LIVINGSTON)
+
+
+def tree_of(rules: Rules | None) -> Tree:
+    """Livingston's, if there are none."""
+    return tuple(rule.question() for rule in rules) if rules else _DEFAULT_TREE
 
 
 class RulesDocument(BaseModel):
@@ -171,14 +187,14 @@ def _table(rule: Rule, *, luck: bool) -> int:
 
 
 def _check_that_each_can_answer(rules: Rules) -> None:
-    answered = 0
+    answered, needs = 0, [(asked.all, asked.any, asked.none) for asked in tree_of(rules)]
     for index, rule in enumerate(rules):
-        holds = _table(rule, luck=True)
-        if not holds or rule.needs.all & rule.needs.none:
+        holds, (every, _, none) = _table(rule, luck=True), needs[index]
+        if not holds or every & none:
             raise MienError("bad_rules", f"rules.{index}: {rule.label!r} can never hold: it needs what it forbids")
         # Any order of Livingston's states is allowed, even one in which a state hides another.
         reordered = rule in LIVINGSTON and rule not in rules[:index] and answered != _ALWAYS
-        repeated = any(rule.needs == earlier.needs for earlier in rules[:index])
+        repeated = needs[index] in needs[:index]
         if (repeated or not holds & ~answered) and not reordered:
             raise MienError("bad_rules", f"rules.{index}: {rule.label!r} is never reached: earlier rules answer first")
         answered |= _table(rule, luck=False)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from mien.eyes.baseline import BaselineEyes
 from mien.eyes.blinks import BlinkDetector
@@ -16,7 +15,8 @@ _AWAY = "looking_away", None
 _CLOSURES = EYES.full_closure - EYES.open_closure
 
 
-class Lids(NamedTuple):
+@dataclass(slots=True)
+class Lids:
     """Both eyelids in one frame."""
 
     closure: float  # AU43's level above the baseline; NaN while the eyes are hidden
@@ -26,7 +26,8 @@ class Lids(NamedTuple):
     settling: bool  # A blink has only just ended.
 
 
-class Look(NamedTuple):
+@dataclass(slots=True)
+class Look:
     eyes: Eyes | None
     gaze: Gaze | None
     cues: EyeCues

@@ -7,7 +7,7 @@ from mien.geometry import landmarks as lm
 from mien.geometry.camera import Camera
 from mien.geometry.space import View
 from mien.results import Points3D, Position
-from mien.tracking.reporting import rounded
+from mien.tracking.reporting import rounded, rounded_rows
 from mien.tracking.tracker import Fit
 
 
@@ -27,7 +27,10 @@ class Locator:
 
     factor: float = 1.0
     seconds: float = 0.0  # from which the factor was learnt
-    size: float = 0.0  # in the last frame
+    # In the last frame; z is 0 if the points were no face.
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
 
     def update(self, fit: Fit, camera: Camera, elapsed: float) -> Position | None:
         """`elapsed` is 0 after a gap. None if the points are no face."""
@@ -35,17 +38,16 @@ class Locator:
         view, ruler = View.of(points, fit.pose, camera), rulers.BY_POINTS[len(points)]
         right, steady = ruler.sizes(view)
         if not (right > 0 and steady > 0):
-            self.size = 0.0
+            self.z = 0.0
             return None
         counted = (elapsed or POSITION.first_seconds) / (1 + (abs(view.facing) / POSITION.frontal_turn) ** 4)
         self.factor += (right / steady - self.factor) * counted / (self.seconds + counted)
-        self.seconds, self.size = min(self.seconds + counted, POSITION.memory_seconds), steady * self.factor
-        x, y, z = ruler.place(view, self.size)
-        return Position(rounded(x, 1), rounded(y, 1), rounded(z, 1))
+        self.seconds = min(self.seconds + counted, POSITION.memory_seconds)
+        self.x, self.y, self.z = ruler.place(view, steady * self.factor)
+        return Position(rounded(self.x, 1), rounded(self.y, 1), rounded(self.z, 1))
 
     def points(self, fit: Fit, camera: Camera) -> Points3D | None:
         """For the frame that `update` last had. None from a tracker without all 70 points."""
-        if len(fit.points) != lm.COUNT or not self.size:
+        if len(fit.points) != lm.COUNT or not self.z:
             return None
-        place = rulers.BY_POINTS[lm.COUNT].place(View.of(fit.points, fit.pose, camera), self.size)
-        return list(rulers.SHAPE.lifted(fit.points, fit.pose, place, camera).round(1).tolist())
+        return rounded_rows(rulers.SHAPE.lifted(fit.points, fit.pose, (self.x, self.y, self.z), camera), 1)
