@@ -53,7 +53,7 @@ def test_the_exported_network_reads_a_picture_as_the_model_read_its_tiles(face, 
     model, sources = MouthModel(torch.from_numpy(tiles["points"].mean(axis=0))), [Source(tiles, 2, 1, 1, 1)]
     batch = Pairs(sources, views.Batch, views.view).draw(4, torch.Generator().manual_seed(0))
     assert MouthLoss(sources)(model, batch).isfinite().all()
-    recipe.finish(model, tiles, tmp_path / "mouth.onnx")
+    recipe.finish(model, tiles, [plain(torch.from_numpy(tiles["pixels"]))[:, 0].byte()], tmp_path / "mouth.onnx")
     patches = MouthPatches.around(reading.points, EyePatches.around(reading.points, reading.rotation))
     served = MouthNetwork((tmp_path / "mouth.onnx").read_bytes()).read(grey, patches, reading.points).shapes
     pixels, facing, points = (torch.from_numpy(tiles[name]) for name in ("pixels", "facing", "points"))

@@ -113,3 +113,25 @@ def test_the_exported_network_equals_the_trained_one(make, shape, tmp_path):
     for output, wanted in zip(outputs, expected if isinstance(expected, tuple) else [expected], strict=True):
         np.testing.assert_allclose(output, wanted, atol=1e-4)
     assert b"_model.py" not in content
+
+
+def test_a_quantised_network_reads_as_the_trained_one_and_cannot_overflow(tmp_path):
+    onnx = pytest.importorskip("onnx", reason="needs the train extra")
+    torch.manual_seed(0)
+    model = LandmarkModel(torch.tensor(lm.as_pairs(FACE))).eval()
+    pictures = list(torch.randint(256, (80, 12, 12), dtype=torch.uint8).repeat_interleave(8, 1).repeat_interleave(8, 2))
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight.add_(0.02 * torch.randn_like(weight))
+        expected = [torch.stack(column).numpy() for column in zip(*map(model.served, pictures), strict=True)]
+
+    export(model, tmp_path / "model.onnx", quantise_for=pictures)
+
+    network = Network((tmp_path / "model.onnx").read_bytes())
+    served = zip(*(network(pixels=pixels.numpy()) for pixels in pictures), strict=True)
+    for outputs, wanted in zip(served, expected, strict=True):
+        assert (np.array(outputs) - wanted).std() < 0.05 * (wanted - wanted.mean(axis=0)).std()
+    constants = map(onnx.numpy_helper.to_array, onnx.load(tmp_path / "model.onnx").graph.initializer)
+    weights = np.concatenate([array.ravel() for array in constants if array.dtype == np.int8])
+    assert len(weights) > 700_000
+    assert 2 * 255 * np.abs(weights.astype(int)).max() < 2**15

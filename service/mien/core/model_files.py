@@ -37,7 +37,9 @@ def holder_of(folder: Folder, name: str) -> Path:
 
 
 def checksum(folder: Path, *names: str) -> str:
-    return "".join(_listed_sha256(folder, name)[:8] for name in names)
+    """Names what the models measure. One that was quantised after its release keeps its name, and so its baselines."""
+    entries = [_entry(folder, name) for name in names]
+    return "".join(entry.get("quantised_from", entry["sha256"])[:8] for entry in entries)
 
 
 def need_numba(what: str) -> None:
@@ -76,14 +78,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _listed_sha256(folder: Path, name: str) -> str:
-    if not (entry := read_manifest(folder)["files"].get(name)):
+def _entry(folder: Path, name: str) -> dict[str, Any]:
+    entry: dict[str, Any] | None = read_manifest(folder)["files"].get(name)
+    if not entry:
         raise MienError("bad_model", f"the model file {folder / name} is missing from {MANIFEST}")
-    return str(entry["sha256"])
+    return entry
 
 
 def read(folder: Path, name: str) -> bytes:
-    path, listed = folder / name, _listed_sha256(folder, name)
+    path, listed = folder / name, _entry(folder, name)["sha256"]
     try:
         content = path.read_bytes()
     except OSError as error:

@@ -1,7 +1,7 @@
 """Trains the eye network. It needs a landmark network to place its patches, and then works beside any other."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from mien.datasets import held_out
-from mien.geometry import eye_patches
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions.sources import labelled_faces
 from mien.training.eyes import real, synthetic, tiles, views
@@ -18,7 +17,7 @@ from mien.training.eyes.model import EyeModel
 from mien.training.network.descent import Learner, Schedule, descend
 from mien.training.network.export import export
 from mien.training.patches.pairs import Pairs, Source, Tile
-from mien.training.patches.recipe import Materials, scaling
+from mien.training.patches.recipe import Materials, scaling, varied_patches
 from mien.training.patches.views import plain
 from mien.training.rendering.ict import expressive_head, ict_face
 from mien.training.storage import Arrays
@@ -84,14 +83,13 @@ def _sources(materials: Materials) -> list[Source]:
     ]
 
 
-def finish(model: EyeModel, portraits: Arrays, path: Path) -> None:
+def finish(model: EyeModel, portraits: Arrays, patches: Sequence[torch.Tensor], path: Path) -> None:
     model.eval()
     resting = (portraits["grades"] == 0).all(axis=1) & (portraits["shut"] == 0)
     model.gains[:], model.offsets[:] = scaling(
         lambda part: model(plain(part["pixels"]), part["facing"]).levels, portraits, resting, tiles.UNITS
     )
-    blank = torch.zeros(2, eye_patches.PIXELS, eye_patches.PIXELS, dtype=torch.uint8)
-    export(model, path, example=[blank, torch.zeros(2)])
+    export(model, path, example=[patches[0], torch.zeros(2)], quantise_for=patches)
 
 
 def train(workspace: Workspace, landmarks: bytes) -> Path:
@@ -102,5 +100,5 @@ def train(workspace: Workspace, landmarks: bytes) -> Path:
         pairs, steps = Pairs(sources, views.Batch, views.view), workspace.samples // _SAMPLES_PER_STEP
         schedule = Schedule(max(steps, _LEAST_STEPS), pairs.size, _LEARNING_RATE, workspace.seed)
         descend(Learner(model, EyeLoss(sources), EyeLoss.terms, on_cpu=True), pairs, schedule, path.with_suffix(".pt"))
-        finish(model, sources[0].tiles, path)
+        finish(model, sources[0].tiles, varied_patches(pairs), path)
     return path

@@ -1,7 +1,7 @@
 """Trains the mouth network. It needs a landmark network to place its patches, and then works beside any other."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from mien.geometry import landmarks as lm
-from mien.geometry import mouth_patches
 from mien.tracking.neural.mouth_network import LEVEL_NAMES
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions.sources import labelled_faces
@@ -18,7 +17,7 @@ from mien.training.mouth.model import MouthLoss, MouthModel
 from mien.training.network.descent import Learner, Schedule, descend
 from mien.training.network.export import export
 from mien.training.patches.pairs import Pairs, Source, Tile
-from mien.training.patches.recipe import Materials, scaling
+from mien.training.patches.recipe import Materials, scaling, varied_patches
 from mien.training.patches.views import plain
 from mien.training.rendering.ict import blendshape_head, ict_face
 from mien.training.storage import Arrays
@@ -70,7 +69,7 @@ def _sources(materials: Materials) -> list[Source]:
     return found
 
 
-def finish(model: MouthModel, portraits: Arrays, path: Path) -> None:
+def finish(model: MouthModel, portraits: Arrays, patches: Sequence[torch.Tensor], path: Path) -> None:
     model.eval()
     model.gains[:], model.offsets[:] = scaling(
         lambda part: model(plain(part["pixels"]), part["facing"], part["points"])[0][:, : len(LEVEL_NAMES)],
@@ -78,8 +77,8 @@ def finish(model: MouthModel, portraits: Arrays, path: Path) -> None:
         (portraits["grades"] == 0).all(axis=1),
         LEVEL_NAMES,
     )
-    blank = torch.zeros(2, mouth_patches.PIXELS, mouth_patches.PIXELS, dtype=torch.uint8)
-    export(model, path, example=[blank, torch.zeros(2), torch.zeros(2, *model.mean_shape.shape)])
+    example = patches[0], torch.zeros(2), torch.zeros(2, *model.mean_shape.shape)
+    export(model, path, example=example, quantise_for=patches)
 
 
 def train(workspace: Workspace, landmarks: bytes) -> Path:
@@ -91,5 +90,5 @@ def train(workspace: Workspace, landmarks: bytes) -> Path:
         schedule = Schedule(max(steps, _LEAST_STEPS), pairs.size, _LEARNING_RATE, workspace.seed)
         learner = Learner(model, MouthLoss(sources), MouthLoss.terms, on_cpu=True)
         descend(learner, pairs, schedule, path.with_suffix(".pt"))
-        finish(model, sources[0].tiles, path)
+        finish(model, sources[0].tiles, varied_patches(pairs), path)
     return path

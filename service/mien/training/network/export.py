@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mien.tracking.neural.network import INPUT_PIXELS
+from mien.training.network.quantise import quantise
 from mien.training.storage import replacing
 
 BLANK_CROP = torch.zeros(INPUT_PIXELS, INPUT_PIXELS, dtype=torch.uint8)
@@ -22,8 +23,18 @@ class _Served(nn.Module):
         return self.model.served(*inputs)
 
 
-def export(model: Any, path: Path, *, any_size: bool = False, example: Sequence[Tensor] = (BLANK_CROP,)) -> None:
-    """`model` has a method `served`, and the names of that method's `inputs` and `outputs`."""
+def export(
+    model: Any,
+    path: Path,
+    *,
+    any_size: bool = False,
+    example: Sequence[Tensor] = (BLANK_CROP,),
+    quantise_for: Sequence[Tensor] = (),
+) -> None:
+    """`model` has a method `served`, and the names of that method's `inputs` and `outputs`.
+
+    `quantise_for` are values of the first input, as varied as those in use. Without them, the model stays in floats.
+    """
     program = torch.onnx.export(
         _Served(model).cpu().eval(),
         tuple(example),
@@ -36,5 +47,8 @@ def export(model: Any, path: Path, *, any_size: bool = False, example: Sequence[
     assert program is not None
     for node in program.model.graph:
         node.metadata_props.clear()  # Stack traces, with the paths of the training machine.
+    exported = program.model_proto
+    if quantise_for:
+        quantise(exported, [(pixels, *example[1:]) for pixels in quantise_for])
     with replacing(path) as unfinished:
-        program.save(unfinished, external_data=False)
+        unfinished.write_bytes(exported.SerializeToString())

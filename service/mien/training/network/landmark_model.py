@@ -84,8 +84,7 @@ class LandmarkModel(nn.Module):
         return self._with_maps(crops)[:2]
 
     def _with_maps(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        centred = crops - crops.mean((2, 3), keepdim=True)
-        normalised = centred * ((centred * centred).mean((2, 3), keepdim=True) + _NOISE_VARIANCE).rsqrt()
+        normalised = F.instance_norm(crops, eps=_NOISE_VARIANCE)
         # Only the convolutions: bfloat16 has too few digits for a position.
         with torch.autocast(crops.device.type, torch.bfloat16, enabled=crops.is_cuda):
             fine = self.fine(normalised)

@@ -23,6 +23,7 @@ from mien.training.network.export import export
 from mien.training.network.landmark_loss import LandmarkLoss
 from mien.training.network.landmark_model import LandmarkModel
 from mien.training.network.proposal_model import ProposalLoss, ProposalModel
+from mien.training.network.quantise import EXAMPLES
 from mien.training.storage import Arrays, kept
 from mien.training.workspace import Item, Workspace
 
@@ -44,6 +45,11 @@ _MIXTURE = {
     "mistakes in scenes": 0.09,
     "mistakes in people": 0.03,
 }
+
+
+def varied_crops(batches: Batches) -> list[torch.Tensor]:
+    generator = torch.Generator(best_device()).manual_seed(0)
+    return [crop for _ in range(EXAMPLES // 128) for crop in batches.draw(128, generator).crops[:, 0].byte().cpu()]
 
 
 class Recipe:
@@ -84,7 +90,7 @@ class Recipe:
             schedule = self._seeded_schedule(name, share, learning_rate=2e-3)
             model = LandmarkModel(batches.mean_shape.cpu())
             descend(Learner(model, LandmarkLoss(), LandmarkLoss.terms), batches, schedule, exported.with_suffix(".pt"))
-            export(model, exported)
+            export(model, exported, quantise_for=varied_crops(batches))
         return exported
 
     def _seeded_schedule(self, name: str, share: float, learning_rate: float) -> Schedule:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,8 +16,9 @@ from mien.tracking.neural.network import LandmarkNetwork
 from mien.training.actions import pictures
 from mien.training.actions.scaling import gains_and_offsets
 from mien.training.actions.sources import pointing_views
+from mien.training.network.quantise import EXAMPLES
 from mien.training.patches.labels import labels
-from mien.training.patches.pairs import Tile, as_arrays
+from mien.training.patches.pairs import Pairs, Tile, as_arrays
 from mien.training.patches.rooms import Room
 from mien.training.rendering.head import Head, head_files
 from mien.training.rendering.shots import both
@@ -68,6 +70,13 @@ class Materials:
 def sitting_of(path: Path) -> int:
     """Of a picture from Pointing'04."""
     return int(path.name.removeprefix("person")[:3])
+
+
+def varied_patches(pairs: Pairs[Any]) -> list[Tensor]:
+    """Two at a time, as they are served."""
+    generator = torch.Generator().manual_seed(0)
+    drawn = [pairs.draw(pairs.size, generator).pixels for _ in range(EXAMPLES // pairs.size)]
+    return list(torch.cat(drawn)[:, 0].round().byte().unflatten(0, (-1, 2)))
 
 
 @torch.no_grad()

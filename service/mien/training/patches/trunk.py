@@ -27,9 +27,7 @@ class Trunk(nn.Module):
     def forward(self, patches: Tensor, facing: Tensor) -> Tensor:
         """`patches` are (batch, 1, side, side) grey levels. `facing` is the nose's direction, and any other hints."""
         # In logarithms, a brighter lamp only adds a constant.
-        logs = (patches + _DARK).log()
-        centred = logs - logs.mean((2, 3), keepdim=True)
-        maps = self.stem(centred * ((centred * centred).mean((2, 3), keepdim=True) + _LEAST_VARIANCE).rsqrt())
+        maps = self.stem(F.instance_norm((patches + _DARK).log(), eps=_LEAST_VARIANCE))
         for down, refine in zip(self.down, self.refine, strict=True):
             maps = F.relu(down(maps))
             maps = F.relu(maps + refine(maps))
