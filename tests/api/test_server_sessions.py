@@ -1,4 +1,4 @@
-"""REST sessions, on the embedded store under two workers and on a real Valkey or Redis under two replicas."""
+"""REST sessions, in one worker, in the file of two, and on a real Valkey or Redis under two replicas."""
 
 import asyncio
 import contextlib
@@ -13,9 +13,11 @@ import pydantic_core
 import pytest
 
 import mien
+from mien.api import sessions
+from mien.api.access import digest
 from mien.api.sessions import Record
 from mien.api.settings import Settings
-from mien.api.stores import EmbeddedStore
+from mien.api.stores import MemoryStore, SqliteStore
 from mien.api.worker import Worker
 from mien.core import snapshots
 from mien.options import Options
@@ -42,7 +44,13 @@ def replicas(tmp_path_factory, store):
         yield [stack.enter_context(serving(tmp_path_factory.mktemp("replica"), "--store", store.url)) for _ in range(2)]
 
 
-@pytest.fixture(params=["workers", "replicas"])
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("alone")) as server:
+        yield [server]
+
+
+@pytest.fixture(params=["alone", "workers", "replicas"])
 def any_server(request):
     """Gives the next server in turn, as a proxy would."""
     return itertools.cycle(request.getfixturevalue(request.param)).__next__
@@ -81,7 +89,7 @@ def test_a_worker_restores_a_session_only_once_it_has_forgotten_it(nodding, monk
     monkeypatch.setattr(mien.Session, "from_snapshot", lambda *given: restored.append(restore(*given)) or restored[-1])
 
     async def counts():
-        worker = Worker(Settings(), EmbeddedStore(":memory:"))
+        worker = Worker(Settings(), SqliteStore(":memory:"))
         name = await worker.sessions.create({})
         for index in range(5):
             await worker.sessions.analyze(name, nodding[index], index / 25)
@@ -95,6 +103,22 @@ def test_a_worker_restores_a_session_only_once_it_has_forgotten_it(nodding, monk
         return before, len(restored)
 
     assert asyncio.run(counts()) == (1, 2)
+
+
+def test_a_lone_worker_packs_a_session_only_once_it_is_idle_and_goes_on_from_there(nodding, monkeypatch):
+    async def replies_and_states():
+        worker, replies, states = Worker(Settings(), store := MemoryStore()), [], []
+        name = await worker.sessions.create({})
+        for index, image in enumerate(nodding):
+            replies.append(json.loads(await worker.sessions.analyze(name, image, index / 25)))
+            monkeypatch.setattr(sessions, "_UNPACKED_SECONDS", -1 if index == 20 else 1000)
+            await worker.sessions.tidy()
+            states.append(type((await store.read("session", digest(name))).value.state))
+        return replies, states
+
+    replies, states = asyncio.run(replies_and_states())
+    assert replies == library_results(nodding)
+    assert states == [bytes if index == 20 else mien.Session for index in range(len(nodding))]
 
 
 def test_a_retry_gets_the_same_result_and_any_other_old_time_is_refused(any_server, nodding):

@@ -1,5 +1,6 @@
 """Who may use the service: which web pages, and which bearers of a token or a ticket."""
 
+import functools
 import hashlib
 import hmac
 import re
@@ -48,12 +49,13 @@ class AccessControl:
         self._on_loopback = is_local(settings.host)
         # A proxy on this machine passes its public name on.
         self._public_names = {_host_name(origin) for origin in settings.allow_origin} - {""}
+        self._is_own_host = functools.lru_cache(16)(self._names_this_machine)  # Parsing it is slow, for each frame.
 
     def check_host_and_origin(self, headers: Headers) -> None:
         """Browsers apply no same-origin rule to a WebSocket, nor to sending a POST."""
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A page can point its own domain at 127.0.0.1, and would then count as the same origin.
-        if self._on_loopback and not (is_local(name := _host_name(f"//{host}")) or name in self._public_names):
+        if self._on_loopback and not self._is_own_host(host):
             raise MienError("forbidden_host", "the service listens on loopback and answers only to local host names")
         allowed = {f"http://{host}", f"https://{host}", *self._settings.allow_origin}
         if origin is not None and origin not in allowed and "*" not in allowed:
@@ -73,6 +75,9 @@ class AccessControl:
         if not await self._store.create("ticket", digest(ticket), b"", settings.ticket_timeout, settings.max_sessions):
             raise MienError("at_capacity", f"{settings.max_sessions:,} tickets are still unused")
         return ticket
+
+    def _names_this_machine(self, host: str) -> bool:
+        return is_local(name := _host_name(f"//{host}")) or name in self._public_names
 
     def _is_token(self, secret: str) -> bool:
         given = digest(secret)

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from mien.api import logs, metrics, spec
 from mien.api.access import bearer_token
 from mien.api.problems import problem
-from mien.api.routes import PROTECTED_PATHS
+from mien.api.routes import FRAME_ROUTE, PROTECTED_PATHS, send_frame
 from mien.errors import MienError
 
 
@@ -35,7 +35,7 @@ class RequestMiddleware:
                 access, headers = scope["state"]["worker"].access, Headers(scope=scope)
                 access.check_host_and_origin(headers)
                 access.check_token(bearer_token(headers))
-            return await self._app(scope, receive, send_and_count)
+            return await self._answer(scope, receive, send_and_count)
         except MienError as error:
             response = _error_response(scope, error)
         except asyncio.CancelledError:  # How uvicorn ends a request that outlasts a shutdown's grace.
@@ -45,6 +45,15 @@ class RequestMiddleware:
         if not has_started:
             await response(scope, receive, send_and_count)
         return None
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A session's frames go straight to their endpoint: FastAPI's routing takes a tenth of a millisecond."""
+        if scope["method"] == "POST" and (found := FRAME_ROUTE.path_regex.match(scope["path"])):
+            scope.update(route=FRAME_ROUTE, path_params=found.groupdict())
+            response = await send_frame(Request(scope, receive))
+            await response(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
 
 
 async def on_routing_error(request: Request, error: Exception) -> Response:

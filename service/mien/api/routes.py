@@ -1,9 +1,8 @@
 """The HTTP routes. They read their own input, so that each error has a code and no upload touches a disk."""
 
 import math
-from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pydantic_core
 from fastapi import APIRouter, Request, Response
@@ -26,13 +25,6 @@ PROTECTED_PATHS = ("/v1/", "/metrics")  # The other paths answer anyone.
 _OBJECT, _CALIBRATION = TypeAdapter(dict[str, Any]), TypeAdapter(Calibration)
 
 router = APIRouter()
-
-
-class _DirectRoute(APIRoute):
-    """Calls an endpoint that takes only the request, without FastAPI's search for its parameters."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
 
 
 def _worker(request: Request) -> Worker:
@@ -74,6 +66,7 @@ def _face(request: Request) -> int | None:
     return int(text)
 
 
+@router.post("/v1/sessions/{id}/frames")
 async def send_frame(request: Request) -> Response:
     """A retry, with the same `t` and image as the last frame, gets the same result. Any other old `t` gets a 409."""
     worker, t = _worker(request), _time(request)
@@ -81,8 +74,7 @@ async def send_frame(request: Request) -> Response:
         return _json(await worker.sessions.analyze(request.path_params["id"], image, t))
 
 
-# The busiest route comes first: they are tried in order.
-router.add_api_route("/v1/sessions/{id}/frames", send_frame, methods=["POST"], route_class_override=_DirectRoute)
+FRAME_ROUTE = cast(APIRoute, router.routes[-1])
 
 
 @router.post("/v1/analyze")

@@ -24,7 +24,7 @@ from mien.api.app import create_app
 from mien.api.connections.http import HttpConnection
 from mien.api.connections.websocket import WebSocketConnection
 from mien.api.settings import Settings
-from mien.api.stores import EmbeddedStore, Store, ValkeyStore
+from mien.api.stores import MemoryStore, SqliteStore, Store, ValkeyStore
 from mien.core import model_files
 from mien.frames.header import MAX_BYTES
 from mien.session import load_models
@@ -40,11 +40,13 @@ _REMOVE_AT_END = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1
 class _AppFactory:
     """Makes the app in each worker process, to which uvicorn pickles it."""
 
-    def __init__(self, settings: Settings, database: str) -> None:
+    def __init__(self, settings: Settings, database: str | None) -> None:
         self._settings, self._database = settings, database
 
     def open_store(self) -> Store:
-        return ValkeyStore(self._settings.store) if self._settings.store else EmbeddedStore(self._database)
+        if self._settings.store:
+            return ValkeyStore(self._settings.store)
+        return SqliteStore(self._database) if self._database else MemoryStore()
 
     def __call__(self) -> FastAPI:
         logs.silence_decoders()
@@ -84,7 +86,7 @@ def serve(settings: Settings) -> None:
         # Uvicorn raises the signal again when it has shut down, and a stop that was asked for is no failure.
         for stop in HANDLED_SIGNALS:
             signal.signal(stop, lambda *_: sys.exit(0))
-        uvicorn.Server(config := _config(settings, ":memory:")).run([_listen(config)])
+        uvicorn.Server(config := _config(settings)).run([_listen(config)])
         return
     with _workers_folder() as folder:
         os.environ[metrics.FOLDER_VARIABLE] = folder
@@ -119,7 +121,7 @@ def _listen(config: uvicorn.Config) -> socket.socket:
     return listener
 
 
-def _config(settings: Settings, database: str) -> uvicorn.Config:
+def _config(settings: Settings, database: str | None = None) -> uvicorn.Config:
     factory = _AppFactory(settings, database)
     # This checks the URL, or makes the tables so that the workers do not race. Windows cannot remove an open file.
     asyncio.run(factory.open_store().close())

@@ -1,4 +1,7 @@
-"""REST sessions. A request restores the session from the store, and writes it back unless another did so first."""
+"""REST sessions. A request restores the session from the store, and writes it back unless another did so first.
+
+Packing a session costs a fifth of a frame. So a store that holds objects gets the session itself, until it falls idle.
+"""
 
 import asyncio
 import dataclasses
@@ -24,13 +27,14 @@ from mien.session import ModelSource, Session
 _FORMAT = b"MIEN\x01"  # the last byte is its version
 _TRACKERS_WITH_PIXELS = ("particles",)  # Their state holds a part of a frame.
 _MAX_ATTEMPTS = 20  # An attempt fails only if another worker writes the same session first.
+_UNPACKED_SECONDS = 2  # after a session's last frame. Packed, it takes less memory and none of the collector's time.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Record:
     """What the store holds of a session. It has only a checksum of the last frame, to recognise a retry."""
 
-    state: bytes
+    state: bytes | Session
     created_at: float
     cost: float  # the next frame's expected seconds of CPU
     due: float = 0  # the time from which the next frame is within the limit on frames a second
@@ -42,7 +46,7 @@ class Record:
 
     def to_bytes(self) -> bytes:
         numbers = self.created_at, self.cost, self.due, self.last_t, self.last_checksum, len(self.last_reply)
-        return self._HEAD.pack(_FORMAT, *numbers) + self.last_reply + self.state
+        return self._HEAD.pack(_FORMAT, *numbers) + self.last_reply + _packed(self.state)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -53,8 +57,8 @@ class Record:
         return cls(data[end:], created_at, cost, due, t, checksum, data[cls._HEAD.size : end])
 
 
-def _stored(session: Session) -> bytes:
-    return snapshots.to_bytes(session.snapshot())
+def _packed(state: bytes | Session) -> bytes:
+    return state if isinstance(state, bytes) else snapshots.to_bytes(state.snapshot())
 
 
 def _no_such_session() -> MienError:
@@ -67,10 +71,17 @@ class StoredSessions:
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         # Restoring takes a third of a frame's time. The key is the whole stored state, so an entry cannot be stale.
         self._recent: dict[bytes, Session] = {}
+        self._unpacked: dict[str, tuple[float, Record]] = {}  # by key, with the time of writing
 
-    def forget_recent(self) -> None:
-        """Call it often: a session may have expired, or been ended through another worker."""
+    async def tidy(self) -> None:
+        """Call it often: a session may have fallen idle, expired, or been ended through another worker."""
         self._recent.clear()
+        idle_since = time.monotonic() - _UNPACKED_SECONDS
+        for key in [*self._unpacked]:
+            if key in self._unpacked and self._unpacked[key][0] < idle_since and key not in self._locks:
+                _, record = self._unpacked.pop(key)
+                record.state = _packed(record.state)
+                await asyncio.sleep(0)
 
     async def create(self, options: Mapping[str, object]) -> str:
         parsed, settings = parse_options(options), self._settings
@@ -81,30 +92,33 @@ class StoredSessions:
         self._scheduler.check_capacity()
         cost = expected_cost(parsed)
         session = await self._scheduler.build_session(lambda: Session(models=self._models, **dict(parsed)), cost)
-        name, value = new_secret(), Record(_stored(session), time.time(), cost).to_bytes()
+        name, value = new_secret(), Record(_packed(session), time.time(), cost).to_bytes()
         if not await self._store.create("session", digest(name), value, settings.idle_timeout, settings.max_sessions):
             raise MienError("at_capacity", f"the limit of {settings.max_sessions:,} sessions is reached")
         return name
 
     async def end(self, name: str) -> None:
-        if not await self._store.delete("session", digest(name)):
+        self._unpacked.pop(key := digest(name), None)
+        if not await self._store.delete("session", key):
             raise _no_such_session()
 
     async def load(self, name: str) -> Session:
-        """A copy: changes to it are not kept."""
-        return await self._opened(Record.from_bytes((await self._entry(digest(name))).value))
+        """Only for reading, and only until the caller's next `await`."""
+        async with self._lock(key := digest(name)):
+            _, record = await self._read(key)
+            return await self._opened(record)
 
     async def change(self, name: str, change: Callable[[Session], None]) -> None:
         async def step(record: Record) -> Record:
             change(session := await self._opened(record))
-            return dataclasses.replace(record, state=_stored(session))
+            return dataclasses.replace(record, state=_packed(session))
 
         await self._advance(name, step)
 
     async def reset(self, name: str) -> None:
         async def step(record: Record) -> Record:
             (session := await self._opened(record)).reset()
-            return Record(_stored(session), record.created_at, record.cost, record.due)
+            return Record(_packed(session), record.created_at, record.cost, record.due)
 
         await self._advance(name, step)
 
@@ -142,40 +156,55 @@ class StoredSessions:
 
     def _updated(
         self, record: Record, image: bytes, t: float, *, is_clients_time: bool
-    ) -> tuple[bytes, bytes | MienError, float]:
+    ) -> tuple[bytes | Session, bytes | MienError, float]:
         """The new state, the reply and the next frame's expected cost. An error is returned if it changed the state."""
         began_at = time.thread_time()
-        session = self._recent.pop(record.state, None) or self._restored(record)
+        recent = self._recent.pop(record.state, None) if isinstance(record.state, bytes) else None
+        session = recent or self._restored(record)
         try:
             reply = session.update(image, t).to_json()
         except MienError as error:
             # The clock counts the frames that are far behind, in order to recover.
-            if error.code != "stale_time" or (state := _stored(session)) == record.state:
+            if error.code != "stale_time" or (state := self._state_of(session)) == record.state:
                 raise
             return state, error, record.cost
         if is_clients_time:
             reply = with_time_warning(reply, session.clock)
-        self._recent[state := _stored(session)] = session
+        if isinstance(state := self._state_of(session), bytes):
+            self._recent[state] = session
         return state, reply.encode(), expected_cost(session.options, time.thread_time() - began_at)
 
+    def _state_of(self, session: Session) -> bytes | Session:
+        return session if self._store.holds_objects else _packed(session)
+
+    def _lock(self, key: str) -> asyncio.Lock:
+        """Keeps this worker's own requests in order. Between workers, the revision prevents lost writes."""
+        return self._locks.setdefault(key, asyncio.Lock())
+
     async def _advance(self, name: str, step: Callable[[Record], Awaitable[Record]]) -> Record:
-        # The lock only saves work: it keeps this worker's own requests in order. The revision prevents lost writes.
-        async with self._locks.setdefault(key := digest(name), asyncio.Lock()):
+        async with self._lock(key := digest(name)):
             for _ in range(_MAX_ATTEMPTS):
-                revision, value = await self._entry(key)
-                record = await step(Record.from_bytes(value))
-                entry = Entry(revision, record.to_bytes())
-                if await self._store.replace("session", key, entry, self._settings.idle_timeout):
+                revision, record = await self._read(key)
+                if await self._write(key, revision, record := await step(record)):
                     return record
         raise MienError("session_busy", "other requests keep changing this session; send one at a time")
 
-    async def _entry(self, key: str) -> Entry:
+    async def _read(self, key: str) -> tuple[int, Record]:
         if (entry := await self._store.read("session", key)) is None:
             raise _no_such_session()
-        return entry
+        return entry.revision, entry.value if isinstance(entry.value, Record) else Record.from_bytes(entry.value)
+
+    async def _write(self, key: str, revision: int, record: Record) -> bool:
+        entry = Entry(revision, record if self._store.holds_objects else record.to_bytes())
+        is_written = await self._store.replace("session", key, entry, self._settings.idle_timeout)
+        if is_written and self._store.holds_objects:
+            self._unpacked[key] = time.monotonic(), record
+        return is_written
 
     async def _opened(self, record: Record) -> Session:
         return await self._scheduler.build_session(lambda: self._restored(record), record.cost)
 
     def _restored(self, record: Record) -> Session:
+        if isinstance(record.state, Session):
+            return record.state
         return Session.from_snapshot(snapshots.from_bytes(record.state), self._models)

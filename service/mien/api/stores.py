@@ -9,6 +9,7 @@ import platform
 import secrets
 import sqlite3
 import time
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -30,11 +31,13 @@ _ON_GLIBC = platform.libc_ver()[0] == "glibc"
 
 class Entry(NamedTuple):
     revision: int
-    value: bytes
+    value: Any  # bytes, unless the store `holds_objects`
 
 
 class Store(Protocol):
     """Each call is atomic. An entry expires `seconds` after it was last written."""
+
+    holds_objects: bool  # whether `replace` takes any value, and `read` gives that very object
 
     async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
         """False if there are `limit` entries of the kind already."""
@@ -63,8 +66,64 @@ def _unavailable_on(*faults: type[Exception]) -> Iterator[None]:
         raise MienError("store_unavailable", f"the session store failed ({type(error).__name__})") from None
 
 
-class EmbeddedStore:
-    """SQLite: in memory for one worker, in a temporary file for several. A call is too short to need a thread."""
+def _return_freed_memory() -> None:
+    if _ON_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)  # glibc would not return the freed pages to the system.
+
+
+class MemoryStore:
+    """For one worker. All entries of a kind must last equally long, so that they expire in the order of writing."""
+
+    holds_objects = True
+
+    def __init__(self) -> None:
+        self._entries: defaultdict[Kind, OrderedDict[str, tuple[float, Entry]]] = defaultdict(OrderedDict)
+        self._has_freed = False
+
+    def _unexpired(self, kind: Kind) -> OrderedDict[str, tuple[float, Entry]]:
+        entries, now = self._entries[kind], time.monotonic()
+        while entries and next(iter(entries.values()))[0] <= now:
+            entries.popitem(last=False)
+            self._has_freed = True
+        return entries
+
+    async def create(self, kind: Kind, key: str, value: bytes, seconds: float, limit: int) -> bool:
+        if has_room := len(entries := self._unexpired(kind)) < limit:
+            entries[key] = time.monotonic() + seconds, Entry(0, value)
+        return has_room
+
+    async def read(self, kind: Kind, key: str) -> Entry | None:
+        return found[1] if (found := self._unexpired(kind).get(key)) else None
+
+    async def replace(self, kind: Kind, key: str, entry: Entry, seconds: float) -> bool:
+        entries = self._unexpired(kind)
+        if key not in entries or entries[key][1].revision != entry.revision:
+            return False
+        entries[key] = time.monotonic() + seconds, Entry(entry.revision + 1, entry.value)
+        entries.move_to_end(key)
+        return True
+
+    async def delete(self, kind: Kind, key: str) -> bool:
+        return self._unexpired(kind).pop(key, None) is not None
+
+    async def sweep(self) -> None:
+        for kind in self._entries:
+            self._unexpired(kind)
+        if self._has_freed:
+            self._has_freed = False
+            _return_freed_memory()
+
+    async def count(self, kind: Kind) -> int:
+        return len(self._unexpired(kind))
+
+    async def close(self) -> None:
+        """There is nothing to close."""
+
+
+class SqliteStore:
+    """For the workers of one machine. A call is too short to need a thread."""
+
+    holds_objects = False
 
     def __init__(self, path: str) -> None:
         self._database = sqlite3.connect(path, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
@@ -99,9 +158,8 @@ class EmbeddedStore:
         return self._run(statement, kind=kind, key=key).rowcount > 0
 
     async def sweep(self) -> None:
-        swept = self._run("DELETE FROM entries WHERE kind IN ('session', 'ticket') AND expires <= :now").rowcount
-        if swept and _ON_GLIBC:
-            ctypes.CDLL(None).malloc_trim(0)  # glibc would not return the freed pages to the system.
+        if self._run("DELETE FROM entries WHERE kind IN ('session', 'ticket') AND expires <= :now").rowcount:
+            _return_freed_memory()
 
     async def count(self, kind: Kind) -> int:
         statement = "SELECT count(*) FROM entries WHERE kind = :kind AND expires > :now"
@@ -145,6 +203,8 @@ class _Pool(valkey.asyncio.ConnectionPool):
 
 
 class ValkeyStore:
+    holds_objects = False
+
     def __init__(self, url: str) -> None:
         # By default the client accepts any trusted certificate, whatever host it is for.
         tls = {"ssl_check_hostname": True} if url.startswith(("valkeys:", "rediss:")) else {}

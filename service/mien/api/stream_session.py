@@ -1,6 +1,5 @@
 """Applies a stream's messages to its session, and makes the replies. It touches no socket."""
 
-import dataclasses
 import time
 
 from mien.api import messages, metrics
@@ -28,7 +27,10 @@ class StreamSession:
         dropped, self._unreported_drops = self._unreported_drops + message.dropped, 0
         self.frames += 1
         metrics.STREAM_FRAMES.inc()
-        reply = dataclasses.replace(result, id=message.id, dropped=dropped).to_json()
+        # The result is frozen for the library's users, but nobody else has this one, and a copy takes longer.
+        object.__setattr__(result, "id", message.id)
+        object.__setattr__(result, "dropped", dropped)
+        reply = result.to_json()
         return reply if message.t is None else with_time_warning(reply, self._session.clock)
 
     def refuse(self, message: FrameMessage, error: MienError) -> str:

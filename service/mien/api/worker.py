@@ -73,7 +73,7 @@ class Worker:
         while True:
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)
             self.scheduler.load.tick()
-            self.sessions.forget_recent()
+            await self.sessions.tidy()
             metrics.WAIT.set(self.scheduler.load.expected_wait)
             metrics.CPU.inc((used := time.process_time()) - counted)
             counted = used
