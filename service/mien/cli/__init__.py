@@ -65,6 +65,8 @@ def _app(first_argument: str) -> typer.Typer:
 def main() -> None:
     # Read when NumPy and OpenCV load. Each would start a thread for every core, which spins and is never needed.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Pydantic would read the metadata of every installed package, in search of plugins that watch its work.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # What is imported lives as long as the process. Collecting among it, now and at exit, would only cost time.
     gc.disable()
     app = _app(next(iter(sys.argv[1:]), ""))

@@ -4,9 +4,9 @@ import itertools
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from html import escape
 from pathlib import Path
 from typing import NamedTuple, Self
-from xml.sax.saxutils import escape, quoteattr
 
 from mien.export import cells
 from mien.export.episodes import Episode
@@ -71,7 +71,7 @@ class Annotations:
             '<HEADER MEDIA_FILE="" TIME_UNITS="milliseconds">\n'
         )
         if media.path.is_file():
-            yield f'<MEDIA_DESCRIPTOR MEDIA_URL={quoteattr(media.path.resolve().as_uri())} MIME_TYPE="video/*"/>\n'
+            yield f'<MEDIA_DESCRIPTOR MEDIA_URL="{escape(media.path.resolve().as_uri())}" MIME_TYPE="video/*"/>\n'
         yield "</HEADER>\n<TIME_ORDER>\n"
         for number, (start, end, _) in enumerate(one for _, tier in self._tiers(media) for one in tier):
             yield f'<TIME_SLOT TIME_SLOT_ID="ts{2 * number + 1}" TIME_VALUE="{start}"/>\n'
@@ -79,7 +79,7 @@ class Annotations:
         yield "</TIME_ORDER>\n"
         numbers = itertools.count()
         for name, intervals in self._tiers(media):
-            yield f'<TIER LINGUISTIC_TYPE_REF="default-lt" TIER_ID={quoteattr(name)}>\n'
+            yield f'<TIER LINGUISTIC_TYPE_REF="default-lt" TIER_ID="{escape(name)}">\n'
             for interval, number in zip(intervals, numbers, strict=False):
                 yield (
                     f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{number + 1}" '
