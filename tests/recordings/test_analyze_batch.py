@@ -17,11 +17,11 @@ import pytest
 
 from mien.export.record import Provenance
 from mien.recordings.batch import pool
-from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Job
 from mien.recordings.batch.outputs import Output
 from mien.recordings.batch.targets import Target
 from mien.recordings.recording import Method
+from mien.recordings.source import Source
 from support import ROOT, analysing
 from support.analysing import record_in_folder, record_of
 from support.media import cut_in_half, encoded, noise, write_video
@@ -69,7 +69,7 @@ def test_a_worker_that_dies_fails_only_its_own_file(tmp_path):
 
 
 def test_a_worker_ignores_ctrl_c_even_if_it_inherits_nothing_as_on_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "handling", lambda _: contextlib.nullcontext())  # only in this process
+    monkeypatch.setattr("mien.recordings.worker.handling", lambda _: contextlib.nullcontext())  # only in this process
     job = job_of(write_video(tmp_path / "a.mp4", noise(200)))
 
     def advance(*_):

@@ -159,3 +159,21 @@ def test_a_terminal_is_told_what_was_written_and_gets_no_json(analyze, still, mo
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert analyze(still, *flags) == (True, [], f"mien: {said}")
     assert len(analyze(still)[1]) == 1
+
+
+@pytest.mark.parametrize("name", ["in.mp4", "in.h264"])
+@pytest.mark.parametrize("read", [mien.analyze_video, mien.analyze_recording])
+def test_the_library_turns_an_upside_down_video_and_says_so(portrait, tmp_path, caplog, read, name):
+    results = list(read(write_video(tmp_path / name, [0 * portrait] + [np.rot90(portrait, 2)] * 5)))
+    assert [face.box for result in results[3:] for face in result.faces] == [
+        pytest.approx(mien.analyze(portrait).faces[0].box, abs=6)
+    ] * 3
+    assert "upside down" in caplog.text
+
+
+def test_an_upside_down_neutral_video_is_turned(analyze, portrait):
+    write_video("rest.mp4", [np.rot90(portrait, 2)] * 3)
+    write_video("in.mp4", [portrait] * 3)
+    assert {face["baseline"] for row in analyze("in.mp4", "--neutral=rest.mp4")[1] for face in row["faces"]} == {
+        "calibrated"
+    }

@@ -23,21 +23,19 @@ SETTLED = 2  # frames, for which a unit must last before it counts
 
 
 @pytest.fixture
-def scripted(monkeypatch):
+def scripted():
     """Records stretches of (seconds, {id: levels}) with the tracker replaced by that script."""
 
     def record(*stretches, neutral=None, same_person=False):
         script = [faces for seconds, faces in stretches for _ in range(round(seconds * FPS))]
 
-        def track(_, __, t):
-            index = round(t * FPS)
+        def tracked(index):
             before = script[index - 1] if index else {}
             seen = {key: Sighting(fit_of(levels), key in before) for key, levels in script[index].items()}
-            return Tracked(index, t, 1 / FPS, 640, 480, seen, tuple(seen))
+            return Tracked(index, index / FPS, 1 / FPS, 640, 480, seen, tuple(seen))
 
-        monkeypatch.setattr(mien.Session, "track", track)
         with Recording(Method.of({}, neutral, same_person, None)) as recording:
-            recording.track(SimpleNamespace(t=index / FPS, grey=lambda: np.zeros(1)) for index in range(len(script)))
+            recording.keep(map(tracked, range(len(script))))
             yield from recording.results()
 
     return record

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mien.errors import MienError
 from mien.export.record import Input, printable, size_and_time
-from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Outcome
+from mien.recordings.source import Source
 
 Advance = Callable[[Source, float], None]
 

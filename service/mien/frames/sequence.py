@@ -11,6 +11,7 @@ from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.frame import Frame, in_colour
 from mien.frames.header import check_length
+from mien.frames.video import Stated
 
 _NUMBER = re.compile(r"(\d+)")
 # The numbers that count frames or tell the time: the last one, and any that is not part of a word such as "cam2".
@@ -30,9 +31,11 @@ def read_image(path: Path) -> bytes:
 class SequenceFrame:
     t: float
     share: float  # of the sequence that has been read
+    stated: Stated
+    position: int  # among the images
+    after_damage: bool
     _encoded: bytes
     _grey: Pixels
-    origin: float = 0.0
 
     def grey(self) -> Pixels:
         return self._grey
@@ -80,13 +83,18 @@ def places_of(images: Sequence[Path]) -> Sequence[int]:
     return range(len(images))
 
 
-def read_sequence(images: Sequence[Path], rate: float) -> Iterator[SequenceFrame]:
+def read_sequence(images: Sequence[Path], rate: float, since: float | None = None) -> Iterator[SequenceFrame]:
     """An image that cannot be read leaves a gap, and is raised once all the others are given."""
-    fault = None
-    for index, (place, image) in enumerate(zip(places_of(images), images, strict=True)):
+    fault, places = None, places_of(images)
+    stated = Stated(0.0, (places[-1] + 1) / rate, rate)
+    for index, (place, image) in enumerate(zip(places, images, strict=True)):
+        if since is not None and place / rate < since:
+            continue
         try:
             encoded = read_image(image)
-            frame = SequenceFrame(place / rate, index / len(images), encoded, Frame(encoded).pixels)
+            frame = SequenceFrame(
+                place / rate, index / len(images), stated, index, bool(fault), encoded, Frame(encoded).pixels
+            )
         except MienError as error:
             fault = fault or MienError("broken_video", f"{image}: {error}")
         else:

@@ -33,6 +33,8 @@ _DEEP = {"gray": "gray16le", "bgr24": "bgr48le"}
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
 _USUAL_RATE = 25
+# Seconds by which to seek early. Frames are stored out of order, and without an index a seek lands between key frames.
+_LEAD, _LEAD_WITHOUT_INDEX = 0.5, 12
 _FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes, by whether x and y are reversed
 
 
@@ -47,11 +49,21 @@ class TimedFrame(Protocol):
     def colour(self) -> Pixels: ...
 
 
+class Stated(NamedTuple):
+    """What a file says of itself, on its own clock. It may be wrong."""
+
+    start: float  # the time that a player shows as zero
+    end: float  # the same as `start` if its length is unknown
+    rate: float  # frames a second
+
+
 @dataclass(frozen=True, slots=True)
 class VideoFrame:
     t: float
     share: float  # of the video that has been read; 0 if its length is unknown
-    origin: float  # the time that a player shows as zero
+    stated: Stated
+    position: int  # in the file, of the packet with which the decoder gave it
+    after_damage: bool
     _frame: av.VideoFrame
     _width: int  # as displayed: a stored pixel need not be square
     _reformatter: VideoReformatter
@@ -79,25 +91,42 @@ class VideoFrame:
         return _upright(eight_bits(converted.to_ndarray()), self._frame)
 
 
+class Limits(NamedTuple):
+    pixels: int = MAX_PIXELS
+    seconds: float = math.inf
+
+
+_NO_LIMITS = Limits()
+
+
 def read_video(
-    source: Path | str | BinaryIO, max_pixels: int = MAX_PIXELS, max_seconds: float = math.inf, *, threads: int = 1
+    source: Path | str | BinaryIO,
+    max_pixels: int = MAX_PIXELS,
+    max_seconds: float = math.inf,
+    *,
+    threads: int = 1,
+    since: float | None = None,
 ) -> Iterator[VideoFrame]:
-    """A path, or an open file that can seek. One that breaks off gives the frames that it has, and then raises."""
+    """A path, or an open file that can seek. One that breaks off gives the frames that it has, and then raises.
+
+    `since` leaves out the frames before that time, mostly without decoding them. A faulty index can cost more.
+    """
     name = str(source) if isinstance(source, os.PathLike | str) else "the file"
     with _opened(source, name) as container:
-        yield from frames_of(container, name, source, max_pixels, max_seconds, threads=threads)
+        yield from frames_of(container, name, source, Limits(max_pixels, max_seconds), threads=threads, since=since)
 
 
 def frames_of(
     container: InputContainer,
     name: str,
     source: Path | str | BinaryIO | None = None,
-    max_pixels: int = MAX_PIXELS,
-    max_seconds: float = math.inf,
+    limits: Limits = _NO_LIMITS,
     *,
     threads: int = 1,
+    since: float | None = None,
 ) -> Iterator[VideoFrame]:
     """`source` is the file that the container was opened from, if there is one."""
+    max_pixels, max_seconds = limits
     too_long = MienError("video_too_long", f"{name} is longer than {max_seconds:g} s")
     stream = _video_stream(container, name)
     codec = stream.codec_context
@@ -109,18 +138,32 @@ def frames_of(
     if end - start > max_seconds:
         raise too_long
     reformatter, first, detector = VideoReformatter(), None, damage.DamageDetector(stream, start, end)
-    for t, (frame, *_, aspect) in _timed(_decode(container, stream, detector, name), stream):
+    stated = Stated(start, end, float(stream.average_rate or stream.guessed_rate or _USUAL_RATE))
+    if since is not None:
+        _seek_before(container, stream, since)
+    for t, (frame, *_, aspect, position) in _timed(_decode(container, stream, detector, name), stream):
+        if since is not None and t < since:
+            detector.damaged_at = None  # A decoder that starts in the middle misses the frames that others refer to.
+            continue
         width = round(frame.width * aspect)
         first = t if first is None else first
         _check_size(width, frame.height, max_pixels, name)
         if t - first > max_seconds:
             raise too_long
-        yield VideoFrame(t, min((t - first) / (end - start or math.inf), 1), start, frame, width, reformatter)
+        share = min((t - first) / (end - start or math.inf), 1)
+        yield VideoFrame(t, share, stated, position, detector.damaged_at is not None, frame, width, reformatter)
     with _reopened(source) as file:
         if fault := detector.fault(file):
             raise MienError("broken_video", f"{name} {fault}")
     if first is None:
         raise MienError("bad_video", f"{name} has no frames")
+
+
+def _seek_before(container: InputContainer, stream: av.VideoStream, t: float) -> None:
+    lead = _LEAD_WITHOUT_INDEX if container.format.name in ("mpegts", "mpeg") else _LEAD
+    if stream.time_base:
+        with contextlib.suppress(av.FFmpegError):  # Then it is read from its start.
+            container.seek(round((t - lead) / stream.time_base), stream=stream)
 
 
 def _reopened(source: Path | str | BinaryIO | None) -> contextlib.AbstractContextManager[BinaryIO | None]:
@@ -176,6 +219,7 @@ class _Decoded(NamedTuple):
     stamp: int | None
     decoded_at: int | None
     aspect: Fraction  # of a stored pixel
+    position: int
 
 
 def _timed(frames: Iterator[_Decoded], stream: av.VideoStream) -> Iterator[tuple[float, _Decoded]]:
@@ -226,7 +270,7 @@ def _decode(
                 if frame.is_corrupt:
                     detector.note_damage()
                 decoded_at, aspect = pending.popleft() if pending else (None, aspect)
-                yield _Decoded(frame, decoded_at if by_decoding else frame.pts, decoded_at, aspect)
+                yield _Decoded(frame, decoded_at if by_decoding else frame.pts, decoded_at, aspect, packet.pos or 0)
     except av.FFmpegError as error:
         raise MienError("broken_video", f"{name} breaks off at {detector.reached:.2f} s: {error.strerror}") from None
 

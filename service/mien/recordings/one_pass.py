@@ -1,11 +1,13 @@
 """Analyses a video file as if it were a live stream."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.frames.video import read_video
 from mien.options import FILE_DEFAULTS
+from mien.recordings.orientation import Rotated, rotation_beforehand, turned
+from mien.recordings.source import Source
 from mien.results import FrameResult
 from mien.session import ModelSource, Session
 
@@ -16,5 +18,13 @@ def analyze_video(path: Path | str, *, models: ModelSource = None, **options: ob
         raise MienError(
             "bad_video", f"a video is a file, not the camera {path}; use analyze_live, or give its frames to a Session"
         )
-    session = Session(models=models, **FILE_DEFAULTS | options)
-    return (session.update(frame.grey(), frame.t) for frame in read_video(path))
+    return _results(Source(Path(path)), Session(models=models, **FILE_DEFAULTS | options), models)
+
+
+def _results(source: Source, session: Session, models: ModelSource) -> Iterator[FrameResult]:
+    options = session.options
+    degrees = 0 if options.region or source.is_pipe else rotation_beforehand(source, options.tracker, models)
+    if degrees:
+        logging.getLogger("mien").warning("%s: %s", source, turned(degrees))
+    for frame in source.frames():
+        yield session.update(Rotated(frame, degrees).grey(), frame.t)

@@ -1,22 +1,33 @@
 """Finds that a camera was upside down or on its side, where the file has no tag that says so."""
 
+import contextlib
+import itertools
 from dataclasses import dataclass, field
+from typing import Self
 
 import cv2
 import numpy as np
 
 from mien import session
 from mien.core.arrays import Pixels
-from mien.frames.video import TimedFrame
+from mien.errors import MienError
+from mien.frames.video import Stated, TimedFrame
+from mien.recordings.source import Source
 
 RARELY = 0.25  # A video in which a smaller share of the frames has a face is tried the other ways up.
 _MOST_SAMPLES = 8  # frames; at least half as many are kept
+_SPREAD_SAMPLES = 6
+_OPENING_FRAMES = 250  # which stand for a video of unknown length
 _UPRIGHT_ROLL = 45  # degrees
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 def described(degrees: int) -> str:
     return f"its picture is {'upside down' if degrees == 180 else 'on its side'}"
+
+
+def turned(degrees: int) -> str:
+    return f"{described(degrees)}; the results are of the picture turned {degrees} degrees clockwise"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +57,15 @@ class Orientation:
     _stride: int = 1
     _count: int = 0
 
+    @classmethod
+    def spread_over(cls, source: Source, stated: Stated) -> Self:
+        """Of a file that states its length, without reading all of it."""
+        samples: list[TimedFrame] = []
+        for t in np.linspace(stated.start, stated.end, _SPREAD_SAMPLES, endpoint=False).tolist():
+            with contextlib.suppress(MienError):  # It may break off before that time.
+                samples += itertools.islice(source.frames(since=t), 1)
+        return cls(samples)
+
     def see(self, frame: TimedFrame) -> None:
         if self._count % self._stride == 0:
             self._samples.append(frame)
@@ -55,11 +75,27 @@ class Orientation:
 
     def rotation(self, tracker: str, models: session.ModelSource) -> int:
         """The degrees clockwise that give half of the samples an upright face, or else 0."""
-
-        def has_face(frame: TimedFrame) -> bool:
-            faces = session.analyze(frame.grey(), models=models, tracker=tracker, faces=1).faces
-            return any(abs(face.pose.roll) < _UPRIGHT_ROLL for face in faces)
-
-        found = {degrees: sum(has_face(Rotated(one, degrees)) for one in self._samples) for degrees in _ROTATIONS}
+        found = {degrees: self.faces(degrees, tracker, models) for degrees in _ROTATIONS}
         best = max(found, key=found.__getitem__)
         return best if found[best] >= max(len(self._samples) / 2, 1) else 0
+
+    def faces(self, degrees: int, tracker: str, models: session.ModelSource) -> int:
+        """How many of the samples have an upright face when they are turned so."""
+        greys = (Rotated(frame, degrees).grey() for frame in self._samples)
+        results = (session.analyze(grey, models=models, tracker=tracker, faces=1) for grey in greys)
+        return sum(any(abs(face.pose.roll) < _UPRIGHT_ROLL for face in result.faces) for result in results)
+
+
+def rotation_beforehand(source: Source, tracker: str, models: session.ModelSource) -> int:
+    """For a file that will be read only once. Most have an upright face in their first frame, and cost no more."""
+    first = next(source.frames())
+    if Orientation([first]).faces(0, tracker, models):
+        return 0
+    if first.stated.end > first.stated.start:
+        spread = Orientation.spread_over(source, first.stated)
+    else:
+        spread = Orientation()
+        with contextlib.suppress(MienError):
+            for frame in itertools.islice(source.frames(), _OPENING_FRAMES):
+                spread.see(frame)
+    return 0 if spread.faces(0, tracker, models) >= RARELY * _SPREAD_SAMPLES else spread.rotation(tracker, models)

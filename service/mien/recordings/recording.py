@@ -1,10 +1,9 @@
 """Analyses a recording in two passes: it is tracked to its end, and then read against baselines from all of it."""
 
 import collections
-import itertools
+import contextlib
+import logging
 import math
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -13,21 +12,22 @@ from typing import NamedTuple, Self
 
 from mien.actions.baseline_levels import LEARNING_SECONDS
 from mien.actions.baselines import Baseline, parse_baseline
-from mien.core.arrays import Pixels
 from mien.errors import MienError
-from mien.export.files import discard
 from mien.frames.frame import Image
-from mien.frames.video import TimedFrame, read_video
 from mien.options import FILE_DEFAULTS, Options, parse_options
+from mien.recordings.cores import shared
 from mien.recordings.main_face import MainFace
+from mien.recordings.orientation import RARELY, Orientation, described, turned
+from mien.recordings.reader import OnProgress, Reader, Video
+from mien.recordings.relay import borders_of, joined
 from mien.recordings.scratch import scratch_folder
+from mien.recordings.source import Source
+from mien.recordings.spool import Spool, in_runs
 from mien.results import FrameResult
 from mien.session import ModelSource, Session, Tracked, load_models
 from mien.tracking.tracker import Fit
 
 _MOST_SAMPLES = 512  # fits for one baseline; at least half as many are kept, which pins a percentile to about 3 ranks
-# Each stage takes a run of frames, so that it finds its code and weights still in the processor's cache.
-_RUN_FRAMES, _RUN_PIXELS = 32, 8_000_000
 
 
 class Span(NamedTuple):
@@ -91,9 +91,10 @@ def _baseline_of_picture(picture: Image, options: Options, models: ModelSource) 
 
 
 def _baseline_of_video(path: Path | str, options: Options, models: ModelSource) -> Baseline:
-    with Recording(Method(options, Span(-math.inf, math.inf), same_person=True), models) as recording:
-        if fault := recording.track(read_video(path)):
-            raise fault
+    method = Method(options, Span(-math.inf, math.inf), same_person=True)
+    with recorded(Source(Path(path)), method, models) as (recording, _):
+        if recording.fault:
+            raise recording.fault
     if not recording.baselines:
         raise MienError("no_baseline", f"no face is in view in the neutral video, {path}")
     return recording.baselines[0].model_copy(update={"same_camera": False})
@@ -118,12 +119,11 @@ class _Sample:
 
 
 class Recording:
-    """`track` all the frames once, then take the `results`. What lies between waits in a nameless temporary file."""
+    """`keep` what was tracked in all the frames, then take the `results`."""
 
     def __init__(self, method: Method, models: ModelSource = None, scratch: Path | None = None) -> None:
         self._method, self._session = method, Session(models=models, **dict(method.options))
-        self._spool = tempfile.TemporaryFile(dir=scratch or scratch_folder())  # noqa: SIM115 (closed in __exit__)
-        self._runs = 0
+        self._spool = Spool[Tracked](scratch or scratch_folder())
         self._whole: dict[int, _Sample] = collections.defaultdict(_Sample)
         self._neutral: dict[int, _Sample] = collections.defaultdict(_Sample)
         self.baselines: dict[int, Baseline] = {}
@@ -134,7 +134,7 @@ class Recording:
             else:  # Its levels mean nothing to these models.
                 self.notes.append("the kept baseline is of another tracker or other models, so one is learnt instead")
         self.frames, self.frames_with_face, self.span = 0, 0, Span(math.inf, -math.inf)
-        self._fault: MienError | None = None
+        self.fault: MienError | None = None
         self._main = MainFace() if method.same_person else None
         self.left_out = 0  # tracks, which were not the same person's
         self.joined: list[tuple[float, float]] = []  # the first and last time of each track that was
@@ -143,40 +143,30 @@ class Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
-        discard(self._spool)
+        self._spool.close()
 
-    def track(self, frames: Iterable[TimedFrame]) -> MienError | None:
-        """Gives the fault of a video that breaks off, whose frames until then are kept."""
-        pixels = 0
-        run: list[tuple[Pixels, float]] = []
+    def keep(self, frames: Iterable[Tracked]) -> None:
+        """A video that breaks off leaves a `fault`, and its frames until then are kept."""
         try:
-            for frame in frames:
-                run.append((grey := frame.grey(), frame.t))
-                if (pixels := pixels + grey.size) >= _RUN_PIXELS or len(run) == _RUN_FRAMES:
-                    full, run, pixels = run, [], 0
-                    self._track_run(full)
+            for batch in in_runs(frames):
+                self._keep(batch)
         except MienError as error:
-            self._fault = error
-        self._track_run(run)
+            self.fault = error
         if self._main:  # Whose frames to sample is known only now.
             self.left_out, self.joined = self._main.choose(), self._main.spans()
             for batch in self._spooled():
                 self._learn(batch)
         self._finish_baselines(ongoing=())
-        return self._fault
 
-    def _track_run(self, run: list[tuple[Pixels, float]]) -> None:
-        if batch := list(itertools.starmap(self._session.track, run)):
-            (self._main.watch if self._main else self._learn)(batch)
-            pickle.dump(batch, self._spool, pickle.HIGHEST_PROTOCOL)
-            self._runs, self.frames = self._runs + 1, self.frames + len(batch)
-            self.frames_with_face += sum(bool(tracked.sightings) for tracked in batch)
-            self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
+    def _keep(self, batch: list[Tracked]) -> None:
+        (self._main.watch if self._main else self._learn)(batch)
+        self._spool.add(batch)
+        self.frames += len(batch)
+        self.frames_with_face += sum(bool(tracked.sightings) for tracked in batch)
+        self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
 
     def _spooled(self) -> Iterator[list[Tracked]]:
-        self._spool.seek(0)
-        for _ in range(self._runs):
-            batch = pickle.load(self._spool)
+        for batch in self._spool:
             yield list(map(self._main.alone, batch)) if self._main else batch
 
     def _learn(self, batch: list[Tracked]) -> None:
@@ -200,8 +190,8 @@ class Recording:
     def results(self) -> Iterator[FrameResult]:
         neutral = self._method.neutral
         if self.frames and isinstance(neutral, Span) and all(one.kind == "learnt" for one in self.baselines.values()):
-            if self._fault and self.span.end < neutral.end:  # The break is the cause.
-                raise MienError(self._fault.code, f"{self._fault}, before the neutral range had shown a face")
+            if self.fault and self.span.end < neutral.end:  # The break is the cause.
+                raise MienError(self.fault.code, f"{self.fault}, before the neutral range had shown a face")
             raise MienError(
                 "no_baseline",
                 f"no face is in view in the neutral range, {neutral.start:g} to {neutral.end:g} s; "
@@ -209,6 +199,46 @@ class Recording:
             )
         for batch in self._spooled():
             yield from [self._session.read(tracked, self.baselines) for tracked in batch]
+
+
+@contextlib.contextmanager
+def recorded(
+    source: Source,
+    method: Method,
+    models: ModelSource,
+    scratch: Path | None = None,
+    cores: int = 1,
+    on_progress: OnProgress = lambda _: True,
+) -> Iterator[tuple[Recording, Reader]]:
+    """The first pass. A video that proves to be the wrong way up is tracked again, turned."""
+    folder = scratch or scratch_folder()
+    with contextlib.ExitStack() as stack:
+
+        def track(video: Video) -> tuple[Recording, Reader]:
+            recording = stack.enter_context(Recording(method, models, folder))
+            reader = Reader(video, on_progress, cores)
+            with contextlib.closing(shared(reader, cores, folder)) as legs:
+                recording.keep(joined(legs))
+            return recording, reader
+
+        recording, reader = track(Video(source, method.options, models))
+        if degrees := _rotation(recording, reader):
+            if source.is_pipe:
+                recording.notes.append(f"{described(degrees)}; give it as a file, and it will be turned")
+            else:
+                recording, reader = track(Video(source, method.options, models, degrees))
+                recording.notes.append(turned(degrees))
+        yield recording, reader
+
+
+def _rotation(recording: Recording, reader: Reader) -> int:
+    video, orientation = reader.video, reader.orientation
+    # A region is in the pixels of the picture as it is.
+    if reader.stopped or video.options.region or recording.frames_with_face >= RARELY * recording.frames:
+        return 0
+    if borders_of(reader.stated) and not video.source.is_pipe:  # This process may have read only a part.
+        orientation = Orientation.spread_over(video.source, reader.stated)
+    return orientation.rotation(video.options.tracker, video.models)
 
 
 def analyze_recording(
@@ -224,8 +254,9 @@ def analyze_recording(
 
 
 def _read_twice(path: Path | str, method: Method, models: ModelSource) -> Iterator[FrameResult]:
-    with Recording(method, models) as recording:
-        fault = recording.track(read_video(path))
+    with recorded(Source(Path(path)), method, models) as (recording, _):
+        for note in recording.notes:
+            logging.getLogger("mien").warning("%s: %s", path, note)
         yield from recording.results()
-    if fault:
-        raise fault
+    if recording.fault:
+        raise recording.fault

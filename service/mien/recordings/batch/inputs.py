@@ -3,48 +3,15 @@
 import collections
 import stat
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from mien.errors import MienError
 from mien.export import record
-from mien.frames.sequence import SequenceFrame, places_of, read_sequence, sequences_among
+from mien.frames.sequence import places_of, sequences_among
 from mien.frames.suffixes import is_image, is_video
-from mien.frames.video import VideoFrame, read_video
+from mien.recordings.source import Source
 
 Notify = Callable[[str | MienError], None]  # An error fails the run; a string is only a note.
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """One input. The path of a sequence is its folder, or a name such as cam2_#.png if the folder holds several."""
-
-    path: Path
-    images: tuple[Path, ...] = field(default=(), compare=False)  # of a sequence
-    rate: float = 0.0  # its frames a second
-
-    def __str__(self) -> str:
-        return record.printable(self.path)
-
-    @property
-    def name(self) -> str:
-        return record.printable(self.path.name)
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return self.images or (self.path,)
-
-    @property
-    def is_still(self) -> bool:
-        return not self.images and is_image(self.path)
-
-    @property
-    def is_pipe(self) -> bool:
-        """It can be read only once."""
-        return not self.images and not self.path.is_file()
-
-    def frames(self, threads: int = 1) -> Iterator[VideoFrame | SequenceFrame]:
-        return read_sequence(self.images, self.rate) if self.images else read_video(self.path, threads=threads)
 
 
 def _is_system_file(path: Path) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -22,15 +22,11 @@ from mien.frames import suffixes
 from mien.frames.frame import in_colour
 from mien.frames.sequence import read_image
 from mien.recordings.batch.collector import Collector, Kind
-from mien.recordings.batch.inputs import Source
-from mien.recordings.orientation import RARELY, Orientation, Rotated, described
-from mien.recordings.recording import Method, Recording, Span
-
-# Takes the share of the job that is done, and says whether to go on.
-OnProgress = Callable[[float], bool]
+from mien.recordings.reader import PROGRESS_FRAMES, OnProgress
+from mien.recordings.recording import Method, Span, recorded
+from mien.recordings.source import Source
 
 _IN_SCRATCH_FILES: tuple[Kind, ...] = ("rows", "episodes", "overlay")
-_PROGRESS_FRAMES = 16
 _TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.25  # of a job's time
 
 
@@ -64,7 +60,7 @@ class Job:
     models: Path | None
     wanted: Mapping[Kind, str]  # with each one's suffix, which gives its format
     scratch: Path
-    threads: int = 1  # for decoding and encoding
+    cores: int = 1
 
     def run(self, on_progress: OnProgress) -> Outcome:
         """When it is told to stop, it still writes the rows of the frames that it has tracked."""
@@ -106,77 +102,37 @@ class Job:
     def _video(self, outcome: Outcome, on_progress: OnProgress) -> None:
         overlay = outcome.files.get("overlay")
         tracking = _TRACKING_SHARE_WITH_OVERLAY if overlay else _TRACKING_SHARE
-        reader = _Reader(self.source, self.threads, lambda share: on_progress(tracking * share))
+        first_pass = recorded(
+            self.source, self.method, self.models, self.scratch, self.cores, lambda share: on_progress(tracking * share)
+        )
         with contextlib.ExitStack() as stack:
-            recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
-            fault = recording.track(reader.first_pass())
-            if self._turn_upright(reader, recording, outcome):
-                recording = stack.enter_context(Recording(self.method, self.models, self.scratch))
-                fault = recording.track(reader.first_pass())
-            whole, collector = reader.whole, self._collector(outcome, recording.span, recording.frames)
-            movie = drawing = stack.enter_context(Movie(overlay, self.threads)) if overlay and whole else None
-            pictures = itertools.islice(reader.second_pass(), recording.frames)
+            recording, reader = stack.enter_context(first_pass)
+            whole, collector = not reader.stopped, self._collector(outcome, recording.span, recording.frames)
+            movie = drawing = stack.enter_context(Movie(overlay, self.cores)) if overlay and whole else None
+            pictures = itertools.islice(reader.video.frames(self.cores), recording.frames)
             for count, result in enumerate(recording.results(), 1):
                 collector.add(result)
                 if drawing and (frame := next(pictures, None)):
                     drawing.add(draw(frame.colour(), result), result.t)
-                if count % _PROGRESS_FRAMES == 0 and not on_progress(
+                if count % PROGRESS_FRAMES == 0 and not on_progress(
                     tracking + (1 - tracking) * count / recording.frames
                 ):
                     # The rows that are left take a moment. Their pictures would take far longer.
                     whole, drawing = whole and not drawing, None
         if not movie or movie.fault:
             outcome.discard("overlay")
-        collector.finish(outcome.input, reader.origin)
+        collector.finish(outcome.input, reader.stated.start)
         outcome.input.baselines, outcome.input.tracks_left_out = recording.baselines, recording.left_out
-        outcome.input.tracks_joined = recording.joined
+        outcome.input.tracks_joined, outcome.input.rotation = recording.joined, reader.video.rotation
         outcome.notes += recording.notes
         if self.source.path.suffix.lower() in suffixes.RAW_STREAMS and outcome.input.seconds:
             rate = outcome.input.frames / outcome.input.seconds
             outcome.notes.append(f"a raw stream has no time stamps, so its frames are taken to be {rate:.4g} a second")
-        if fault := fault or (movie.fault if movie else None):
+        if fault := recording.fault or (movie.fault if movie else None):
             raise fault
         outcome.input.status = "done" if whole else "interrupted"
-
-    def _turn_upright(self, reader: "_Reader", recording: Recording, outcome: Outcome) -> bool:
-        """Whether the video is to be read again, turned. A region is in the pixels of the picture as it is."""
-        options = self.method.options
-        if not reader.whole or options.region or recording.frames_with_face >= RARELY * recording.frames:
-            return False
-        if not (degrees := reader.orientation.rotation(options.tracker, self.models)):
-            return False
-        lies = described(degrees)
-        if self.source.is_pipe:
-            outcome.notes.append(f"{lies}; give it as a file, and it will be turned")
-            return False
-        outcome.notes.append(f"{lies}; the results are of the picture turned {degrees} degrees clockwise")
-        reader.rotation = outcome.input.rotation = degrees
-        return True
 
     def _collector(self, outcome: Outcome, span: Span, frames: int) -> Collector:
         if "report" in self.wanted and frames:
             outcome.digest = Digest(*span, frames)
         return Collector(self.source.path, self.method.options, self.wanted, outcome.files, outcome.digest)
-
-
-@dataclass(slots=True)
-class _Reader:
-    source: Source
-    threads: int
-    on_progress: OnProgress
-    rotation: int = 0
-    whole: bool = True  # until it is told to stop
-    origin: float = 0.0
-    orientation: Orientation = field(default_factory=Orientation)
-
-    def first_pass(self) -> Iterator[Rotated]:
-        for count, frame in enumerate(self.source.frames(self.threads), 1):
-            self.origin = frame.origin
-            self.orientation.see(frame)
-            yield Rotated(frame, self.rotation)
-            if count % _PROGRESS_FRAMES == 0 and not self.on_progress(frame.share):
-                self.whole = False
-                return
-
-    def second_pass(self) -> Iterator[Rotated]:
-        return (Rotated(frame, self.rotation) for frame in self.source.frames(self.threads))

@@ -11,9 +11,9 @@ from typing import IO, NamedTuple
 from mien.export import annotations, cells, files, record, report, summary, table
 from mien.export.record import Input, Provenance, Record
 from mien.options import Options
-from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Outcome
 from mien.recordings.batch.targets import Target
+from mien.recordings.source import Source
 
 _CHUNK_BYTES = 2**20
 

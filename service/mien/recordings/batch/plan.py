@@ -12,8 +12,9 @@ from mien.export import annotations, record
 from mien.export.record import Provenance
 from mien.recordings.batch import study
 from mien.recordings.batch.collector import Kind
-from mien.recordings.batch.inputs import Notify, Source
+from mien.recordings.batch.inputs import Notify
 from mien.recordings.batch.targets import REPLACE, Target, check_suffix, identities
+from mien.recordings.source import Source
 
 _PICTURE_OVERLAYS, _VIDEO_OVERLAYS = (".png", ".jpg", ".jpeg"), (".mp4",)
 _SUFFIXES: dict[Kind, tuple[str, ...]] = {

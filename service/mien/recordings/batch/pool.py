@@ -1,29 +1,23 @@
 """Runs jobs, each in one process, and gives their outcomes as they come."""
 
-import contextlib
 import dataclasses
 import functools
-import multiprocessing
-import signal
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Generator
 from multiprocessing.connection import Connection, wait
-from typing import NamedTuple
 
-from mien.core.process import set_up_process
 from mien.errors import MienError
 from mien.export.files import writing
 from mien.recordings.batch.job import Job, Outcome
-from mien.recordings.interruptions import handling
+from mien.recordings.worker import LOOK_SECONDS, Worker
 
 Advance = Callable[[Job, float], None]
 Finished = Generator[tuple[Job, Outcome], None, None]
 
 MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on at most 63 things at once.
 _STOP = "stop"
-_LOOK_SECONDS = 0.1  # between looks at whether to stop
 _CHUNK_BYTES = 2**20
 
 
@@ -37,39 +31,15 @@ def in_this_process(jobs: list[Job], advance: Advance, stop: threading.Event) ->
             yield job, job.run(functools.partial(on_progress, job))
 
 
-class _Worker(NamedTuple):
-    process: multiprocessing.process.BaseProcess
-    pipe: Connection
-
-    @classmethod
-    def start(cls) -> "_Worker":
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_work, args=(theirs,), daemon=True)
-        # A terminal signals every process of the command. A worker inherits this setting, and obeys only us.
-        with theirs, handling(signal.SIG_IGN):
-            process.start()
-        return cls(process, ours)
-
-    def send(self, message: Job | str) -> None:
-        with contextlib.suppress(ConnectionError):  # Its death is noticed when the pipe is next read.
-            self.pipe.send(message)
-
-    def end(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.pipe.close()
-
-
 def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Event) -> Finished:
     """A worker that dies fails its own job and no other, which is more than the standard library's pools promise."""
     waiting, stopping = jobs[::-1], False
-    idle: list[_Worker] = []
-    busy: dict[object, tuple[_Worker, Job]] = {}
+    idle: list[Worker] = []
+    busy: dict[object, tuple[Worker, Job]] = {}
     try:
         while True:
             while waiting and len(busy) < count and not stop.is_set():
-                worker, job = idle.pop() if idle else _Worker.start(), waiting.pop()
+                worker, job = idle.pop() if idle else Worker.start(_work), waiting.pop()
                 busy[worker.pipe] = worker, job
                 worker.send(job)
             if not busy:
@@ -78,7 +48,7 @@ def in_workers(jobs: list[Job], count: int, advance: Advance, stop: threading.Ev
                 stopping = True
                 for worker, _ in busy.values():
                     worker.send(_STOP)
-            for pipe in wait([worker.pipe for worker, _ in busy.values()], _LOOK_SECONDS):
+            for pipe in wait([worker.pipe for worker, _ in busy.values()], LOOK_SECONDS):
                 worker, job = busy[pipe]
                 try:
                     message = _receive(worker.pipe, job)
@@ -119,7 +89,7 @@ def _receive(pipe: Connection, job: Job) -> Outcome | float:
     return message
 
 
-def _failure_of_dead_worker(worker: _Worker, job: Job) -> Outcome:
+def _failure_of_dead_worker(worker: Worker, job: Job) -> Outcome:
     worker.process.join(1)
     worker.end()
     outcome = Outcome.of(job.source)
@@ -129,13 +99,8 @@ def _failure_of_dead_worker(worker: _Worker, job: Job) -> Outcome:
 
 def _work(pipe: Connection) -> None:
     def on_progress(share: float) -> bool:
-        try:
-            pipe.send(share)
-            return not pipe.poll()
-        except ConnectionError:
-            raise SystemExit from None  # The command was killed, and nobody is left to take the rows.
+        pipe.send(share)
+        return not pipe.poll()
 
-    set_up_process()
-    with handling(signal.SIG_IGN), contextlib.suppress(EOFError, ConnectionError):  # On Windows it inherits nothing.
-        while isinstance(job := pipe.recv(), Job):
-            _send(pipe, job.run(on_progress))
+    while isinstance(job := pipe.recv(), Job):
+        _send(pipe, job.run(on_progress))

@@ -10,16 +10,16 @@ from pathlib import Path
 from mien.export.record import Provenance
 from mien.recordings.batch import pool
 from mien.recordings.batch.collector import Kind
-from mien.recordings.batch.inputs import Source
 from mien.recordings.batch.job import Job, Outcome
 from mien.recordings.batch.outputs import Output
 from mien.recordings.batch.targets import Target, nearest_folder
 from mien.recordings.interruptions import interruptions
 from mien.recordings.recording import Method
+from mien.recordings.relay import RELAY
 from mien.recordings.scratch import scratch_folder
+from mien.recordings.source import Source
 
 _IMAGES_WORTH_A_WORKER = 20  # They take about as long as its start.
-_MOST_THREADS = 8  # for one file. More would wait on its tracking and drawing.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +51,9 @@ class Run:
             images = sum(source.is_still for source in outputs_of)
             wanted = len(outputs_of) - images + math.ceil(images / _IMAGES_WORTH_A_WORKER)
             workers = max(min(wanted, cores, pool.MOST_WORKERS), 1)
-            threads = min(cores // workers, _MOST_THREADS)
+            each = min(cores // workers, RELAY.most_legs)
             jobs = [
-                Job(source, self.method, self.models, _wanted(its), scratch, threads)
-                for source, its in outputs_of.items()
+                Job(source, self.method, self.models, _wanted(its), scratch, each) for source, its in outputs_of.items()
             ]
             if wanted > 1:
                 finished = pool.in_workers(jobs, workers, advanced, stop)

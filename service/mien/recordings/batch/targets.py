@@ -11,7 +11,7 @@ from typing import IO, Self
 from mien.errors import MienError
 from mien.export import files, record
 from mien.recordings.batch.collector import Kind
-from mien.recordings.batch.inputs import Source
+from mien.recordings.source import Source
 
 REPLACE = "pass --overwrite to replace it"
 
