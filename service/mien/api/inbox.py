@@ -39,6 +39,9 @@ class Inbox:
     def age(self) -> float:
         return time.perf_counter() - self._opened_at
 
+    def since_last_frame(self) -> float:
+        return self.age() - self._last_arrival
+
     @property
     def held_bytes(self) -> int:
         """Of the messages that wait, and of the one that is being answered."""

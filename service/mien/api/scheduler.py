@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 # The most that the loop takes on: a full-HD JPEG, from a session whose last frame took under 20 ms.
 _LIGHT_BYTES, _LIGHT_PIXELS, _LIGHT_SECONDS = 2**19, 1920 * 1088, 0.02
+_FRESH_SECONDS = 0.0005  # Sockets that were served this recently need not be served again before a frame.
 _FRAME_THREADS = 2  # so that one client's huge frames do not hold up another's
 _MAX_WAITING_STILLS = 64
 # Seconds. The loop releases the GIL dozens of times a frame, and by default a busy thread keeps it 5 ms each time.
@@ -42,8 +43,14 @@ class Scheduler:
         check_length(len(image), self._settings.max_image_bytes)
         return read_header(image, self._settings.max_pixels)
 
-    async def take_turn(self) -> None:
-        """The caller may then use the loop for one light frame, up to its next `await`."""
+    async def take_turn(self, since_read: float = math.inf) -> None:
+        """The caller may then use the loop for one light frame, up to its next `await`.
+
+        `since_read` is the seconds since its socket was read. Waiting for a turn takes another round of the loop.
+        """
+        if since_read < _FRESH_SECONDS and not self._turn.locked():
+            self.load.record_wait(0)
+            return
         asked_at = time.perf_counter()
         async with self._turn:
             await asyncio.sleep(0)

@@ -59,7 +59,7 @@ class _Stream:
             self._active_at = self._inbox.age()
             if (early := self._due - self._active_at) > 0:
                 await asyncio.sleep(early)
-            await self._worker.scheduler.take_turn()
+            await self._worker.scheduler.take_turn(self._inbox.since_last_frame())
             reply = await self._reply_to(self._connection.take())  # Only now, so that it is the newest.
             self._inbox.release()
             if reply:
