@@ -58,6 +58,14 @@ async def admission(server, frames, offered):
     print(f"   all of them at the end: {summary(last)}")
 
 
+async def burst(server, frames, offered, seconds):
+    """All arrive at an idle worker within one frame's time."""
+    runs = (camera(server.port, frames, seconds, start=index * FRAME_SECONDS / offered) for index in range(offered))
+    loads = [load for load in await asyncio.gather(*runs, return_exceptions=True) if isinstance(load, Load)]
+    whole = Load(sum(load.sent for load in loads), [delay for load in loads for delay in load.delays])
+    print(f"== {len(loads)} of {offered} streams admitted in a burst: {whole.answered:.1%} answered, {summary(whole)}")
+
+
 async def responsiveness(server, frames, count, seconds, video=None):
     """Probes and pings, each on a connection of its own, beside `count` cameras and perhaps a video."""
     probes, pings = [], []
@@ -96,6 +104,8 @@ def main(
         uvloop.run(responsiveness(server, frames, held // 2, seconds, video))
     with mien_server(MIEN_MAX_WAIT=str(Settings().max_wait)) as server:
         uvloop.run(admission(server, frames, 2 * held))
+        time.sleep(2)
+        uvloop.run(burst(server, frames, 3 * held, seconds))
     if mediapipe_python:
         port, peer = serving.free_port(), Path(__file__).with_name("service_peer.py")
         command = [*ON_THE_SERVERS_CORE, mediapipe_python, peer, peers / "face_landmarker.task", str(port)]

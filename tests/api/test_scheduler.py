@@ -25,7 +25,7 @@ def measure(load, clocks, rates, cost):
 
 def monitor():
     clocks = {"wall": 0, "cpu": 0}
-    return LoadMonitor(lambda: clocks["wall"], lambda: clocks["cpu"]), clocks
+    return LoadMonitor(0.002, lambda: clocks["wall"], lambda: clocks["cpu"]), clocks
 
 
 def has_room(load):
@@ -38,7 +38,9 @@ def admits_another(rates, cost):
     return has_room(load)
 
 
-@pytest.mark.parametrize(("fps", "cost", "most"), [(30, 0.00215, 13), (30, 0.002, 14), (15, 0.002, 28)])
+@pytest.mark.parametrize(
+    ("fps", "cost", "most"), [(30, 0.00215, 13), (30, 0.002, 14), (15, 0.0021, 28), (30, 0.00093, 32)]
+)
 def test_the_last_camera_to_be_admitted_leaves_the_core_some_room(fps, cost, most):
     assert admits_another([fps] * (most - 1), cost)
     assert not admits_another([fps] * most, cost)
@@ -48,13 +50,40 @@ def test_cameras_that_arrive_together_count_before_they_are_measured():
     (load, clocks), admitted = monitor(), 0
     measure(load, clocks, [30] * 10, 0.002)
     while has_room(load):
-        load.record_admission()
-        admitted += 1
+        with load.admitting():
+            admitted += 1
     assert admitted == 4
     measure(load, clocks, [30] * 10 + [1] * 4, 0.002)  # They came at the end of the period.
     assert not has_room(load)
     measure(load, clocks, [30] * 10, 0.002)  # They have left.
     assert has_room(load)
+
+
+def admit_wave(load):
+    admitted = 0
+    while not load.is_in_doubt and has_room(load):
+        with load.admitting():
+            admitted += 1
+    return admitted
+
+
+@pytest.mark.parametrize(("fps", "more"), [(30, 0), (10, 10), (0, 14)])
+def test_an_idle_worker_admits_as_many_as_cameras_would_fit_and_measures_them_before_the_next(fps, more):
+    load, clocks = monitor()
+    assert admit_wave(load) == 14
+    measure(load, clocks, [min(fps, 1)] * 14, 0.002)  # They came at the end of the period.
+    assert load.is_in_doubt
+    measure(load, clocks, [fps] * 14, 0.002)
+    assert not load.is_in_doubt
+    assert admit_wave(load) == more
+
+
+def test_a_stream_counts_while_its_ticket_is_checked_but_not_once_it_is_refused():
+    load, _ = monitor()
+    with pytest.raises(PermissionError), load.admitting():
+        assert admit_wave(load) == 13
+        raise PermissionError
+    assert admit_wave(load) == 1
 
 
 def test_neither_a_replayed_recording_nor_one_crowd_keeps_cameras_out():
@@ -65,7 +94,7 @@ def test_neither_a_replayed_recording_nor_one_crowd_keeps_cameras_out():
 @pytest.fixture
 def scheduler():
     interval = sys.getswitchinterval()
-    yield Scheduler(Settings())
+    yield Scheduler(Settings(), 0.002)
     sys.setswitchinterval(interval)
 
 

@@ -102,6 +102,13 @@ def test_a_stream_past_its_frames_a_second_is_slowed_and_loses_none(server, jpeg
     assert times[-1] >= 1  # A second's burst, and then five a second.
 
 
+def test_streams_that_arrive_together_but_send_little_are_all_admitted(tmp_path, jpeg):
+    with serving(tmp_path, "--max-wait=0.033") as server, contextlib.ExitStack() as stack:
+        *quiet, last = (stack.enter_context(server.stream(close_timeout=0)) for _ in range(60))
+        assert ask(last, jpeg.ljust(5 * 2**20))["faces"]  # more than a stream may hold before its admission
+        assert [ask(stream, {"type": "ping"}) for stream in quiet] == [{"type": "pong"}] * 59
+
+
 def test_newcomers_are_turned_away_while_frames_wait_too_long(tmp_path, jpeg):
     heavy, stop = encoded(np.zeros((3000, 3000), np.uint8), "PNG"), threading.Event()
 

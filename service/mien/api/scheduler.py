@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mien.api.load import LoadMonitor
+from mien.api.load import WAIT_WHEN_FULL, LoadMonitor
 from mien.api.settings import Settings
 from mien.errors import MienError
 from mien.frames.header import JPEG_START, Header, check_length, read_header
@@ -25,13 +25,14 @@ _LIGHT_BYTES, _LIGHT_PIXELS, _LIGHT_SECONDS = 2**19, 1920 * 1088, 0.02
 _FRESH_SECONDS = 0.0005  # Sockets that were served this recently need not be served again before a frame.
 _FRAME_THREADS = 2  # so that one client's huge frames do not hold up another's
 _MAX_WAITING_STILLS = 64
+_MAX_DOUBT_SECONDS = 3  # mien.js waits five for a reply.
 # Seconds. The loop releases the GIL dozens of times a frame, and by default a busy thread keeps it 5 ms each time.
 _SWITCH_INTERVAL = 0.0005
 
 
 class Scheduler:
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self.load = settings, LoadMonitor()
+    def __init__(self, settings: Settings, usual_frame_cost: float) -> None:
+        self._settings, self.load = settings, LoadMonitor(usual_frame_cost)
         self._turn = asyncio.Lock()  # first come, first served
         self._frame_threads, self._still_thread = ThreadPoolExecutor(_FRAME_THREADS), ThreadPoolExecutor(1)
         self._tracker_thread = ThreadPoolExecutor(1)  # Compiling a tracker must not hold up neural's frames.
@@ -91,6 +92,12 @@ class Scheduler:
             return await asyncio.wrap_future(self._still_thread.submit(work))
         finally:
             self._stills -= 1
+
+    async def wait_until_measured(self) -> None:
+        """Streams that arrive together are admitted in waves, so that none is admitted or refused on a guess."""
+        deadline = time.monotonic() + _MAX_DOUBT_SECONDS
+        while self._settings.max_wait < WAIT_WHEN_FULL and self.load.is_in_doubt and time.monotonic() < deadline:
+            await asyncio.sleep(0.1)
 
     def check_capacity(self) -> None:
         if self.load.expected_wait > self._settings.max_wait:

@@ -87,18 +87,19 @@ class _Stream:
 @contextlib.asynccontextmanager
 async def _admitted(worker: Worker, connection: WebSocketConnection) -> AsyncIterator[None]:
     worker.access.check_host_and_origin(connection.headers)
-    worker.scheduler.check_capacity()
     worker.streams.check()
     secret = None
     if worker.settings.token:
         secret = bearer_token(connection.headers) or await _receive_token(connection, worker.settings.client_timeout)
+    with connection.reading_paused():  # Its frames could outgrow what a stream may hold before admission.
+        await worker.scheduler.wait_until_measured()
     # The slot is taken first: others may have taken the last one by now, and the client needs its ticket to try again.
     worker.scheduler.check_capacity()
     with worker.streams.take():
-        if secret is not None:
-            await worker.access.check_token_or_ticket(secret)
+        with worker.scheduler.load.admitting():
+            if secret is not None:
+                await worker.access.check_token_or_ticket(secret)
         connection.admitted = True
-        worker.scheduler.load.record_admission()
         yield
 
 

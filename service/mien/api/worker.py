@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import statistics
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-import numpy as np
 from prometheus_client import Gauge
 
 from mien.api import metrics
@@ -17,10 +18,11 @@ from mien.api.stores import Store
 from mien.api.uploads import Uploads
 from mien.core.process import set_up_process
 from mien.errors import MienError
-from mien.geometry.crop import Crop
-from mien.session import analyze, load_models
+from mien.session import Models, Session, load_models
 
 _HOUSEKEEPING_SECONDS = 0.5
+_SAMPLE = Path(__file__).parent / "static" / "sample.jpg"
+_SERVED_COST = 1.25  # of a camera's frame through a socket, relative to the sample's frame in a loop
 
 
 class ConcurrencyLimit:
@@ -45,18 +47,26 @@ class ConcurrencyLimit:
             self.taken -= 1
 
 
+def _warm_up(models: Models) -> float:
+    """Tracks the sample for a moment. Returns the seconds of CPU to expect for a 640x480 frame on this machine."""
+    session, image, costs = Session(models=models), _SAMPLE.read_bytes(), []
+    for number in range(11):
+        began_at = time.thread_time()
+        session.update(image, number / 30).to_json()
+        costs.append(time.thread_time() - began_at)
+    return _SERVED_COST * statistics.median(costs)
+
+
 class Worker:
     def __init__(self, settings: Settings, store: Store) -> None:
         """Loads and warms the models, so a worker that answers at all is ready."""
         self.settings, self.store = settings, store
         set_up_process()
         self.models = load_models(settings.models)
-        blank = np.zeros((128, 128), np.uint8)
-        analyze(blank, models=self.models)
-        self.models.landmarks.read(blank, Crop(64 + 64j, 96))
+        frame_cost = _warm_up(self.models)
 
         self.access = AccessControl(settings, store)
-        self.scheduler, self.uploads = Scheduler(settings), Uploads(settings)
+        self.scheduler, self.uploads = Scheduler(settings, frame_cost), Uploads(settings)
         self.sessions = StoredSessions(settings, store, self.models, self.scheduler)
         self.streams = ConcurrencyLimit(settings.max_streams, "streams", metrics.STREAMS)
         self.videos = ConcurrencyLimit(settings.max_videos, "videos", metrics.VIDEOS)

@@ -5,7 +5,8 @@ which has no way to say how many bytes a connection holds, nor to replace a fram
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+import contextlib
+from collections.abc import Callable, Coroutine, Iterator
 from http import HTTPStatus
 from typing import Any
 
@@ -46,7 +47,7 @@ class WebSocketConnection(asyncio.Protocol):
         self._writable = asyncio.Event()
         self._fragments: list[bytes] = []
         self._fragment_bytes = self._unparsed_bytes = 0
-        self._is_text = self._paused = False
+        self._is_text = self._paused = self._is_on_hold = False
         self._is_alive = False  # whether the client has shown since the last ping that it is there
         self._is_discarding = False  # once our side has ended, as after a message that is too large
         self.inbox = Inbox()
@@ -59,6 +60,16 @@ class WebSocketConnection(asyncio.Protocol):
         message = self.inbox.take()
         self._regulate_reading()
         return message
+
+    @contextlib.contextmanager
+    def reading_paused(self) -> Iterator[None]:
+        self._is_on_hold = True
+        self._regulate_reading()
+        try:
+            yield
+        finally:
+            self._is_on_hold = False
+            self._regulate_reading()
 
     async def send(self, text: str) -> None:
         """Waits while the client is behind with reading."""
@@ -190,7 +201,7 @@ class WebSocketConnection(asyncio.Protocol):
             self._flush()
 
     def _regulate_reading(self) -> None:
-        if self.inbox.is_full() == self._paused or self._transport.is_closing():
+        if (self._is_on_hold or self.inbox.is_full()) == self._paused or self._transport.is_closing():
             return
         self._paused = not self._paused
         if self._paused:
