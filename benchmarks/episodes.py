@@ -72,7 +72,7 @@ def memory(data: Path = DEFAULT_DATA, video: str = "webcam.mp4", minutes: list[f
             long = repeat(data / "video" / video, scratch / "long.mp4", length)
             outputs = ["--episodes", ".eaf", "--report", ".html", "--summary", scratch / "summary.csv", "--overwrite"]
             command = [sys.executable, "-m", "mien", "analyze", long, "--out-dir", scratch / "out", *outputs]
-            table.add_row(f"{length:g}", *(f"{value:.0f}" for value in usage(command, scratch)))
+            table.add_row(f"{length:g}", *(f"{value:.0f}" for value in usage(command, scratch)[:2]))
     rich.print(table)
 
 

@@ -84,7 +84,7 @@ def growth(bench):
     _seconds(bench, *ANALYZE, bench.studio.video(SIZES[1], 1, bench.scratch / "in.mp4"), "--report", f"{out}.html")
     for name, seconds in {"3 s": 3, "1 minute": 60, "1 hour": 3600}.items():
         video = bench.studio.video(SIZES[1], seconds, bench.scratch / "in.mp4")
-        spent, peak = usage([*ANALYZE, video, "-o", f"{out}.csv", "--report", f"{out}.html"], bench.scratch)
+        spent, peak, _ = usage([*ANALYZE, video, "-o", f"{out}.csv", "--report", f"{out}.html"], bench.scratch)
         yield f"Video, {name}", spent, 1000 * spent / (30 * seconds), round(peak), _uploaded(bench, video, TRACKERS[0])
     originals = [bench.scratch / f"{number}.jpg" for number in range(100)]
     for path, picture in zip(originals, bench.studio.stills(SIZES[1], len(originals)), strict=True):
@@ -93,5 +93,5 @@ def growth(bench):
         (folder := bench.scratch / f"{count} pictures").mkdir()
         for number, original in zip(range(count), itertools.cycle(originals)):
             os.link(original, folder / f"{number}.jpg")
-        spent, peak = usage([*ANALYZE, folder, "-o", f"{out}.csv"], bench.scratch)
+        spent, peak, _ = usage([*ANALYZE, folder, "-o", f"{out}.csv"], bench.scratch)
         yield f"Pictures: {count:,}", spent, 1000 * spent / count, round(peak), None

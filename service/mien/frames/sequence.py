@@ -11,6 +11,7 @@ from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.frame import Frame, in_colour
 from mien.frames.header import check_length
+from mien.frames.planes import Planes
 from mien.frames.video import Stated
 
 _NUMBER = re.compile(r"(\d+)")
@@ -42,6 +43,9 @@ class SequenceFrame:
 
     def colour(self) -> Pixels:
         return in_colour(self._encoded)
+
+    def planes(self) -> Planes:
+        return Planes.of(self.colour())
 
 
 def numbers_in(image: Path) -> list[int]:

@@ -14,6 +14,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.core.arrays import Pixels
@@ -21,6 +22,7 @@ from mien.errors import MienError, prefixed
 from mien.frames import damage
 from mien.frames.frame import eight_bits
 from mien.frames.header import MAX_PIXELS, check_size
+from mien.frames.planes import Colours, Planes
 
 # FFmpeg would also open playlists, which name other files and addresses, and show text as a video.
 FORMATS = "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,dv,nut,yuv4mpegpipe,h264,hevc"
@@ -73,22 +75,36 @@ class VideoFrame:
         if frame.format.name != "yuv420p" or frame.width != self._width or frame.color_range == ColorRange.JPEG:
             return self._pixels("gray")
         # The usual case. Stretching the luma from 16-235 gives FFmpeg's own grey in half the time.
-        plane = frame.planes[0]
-        luma = np.asarray(plane).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        luma = _view(frame.planes[0])
         return _upright(np.asarray(cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)), frame)
 
     def colour(self) -> Pixels:
         return self._pixels("bgr24")
 
+    def planes(self) -> Planes:
+        frame = self._frame
+        if not frame.format.name.startswith(("yuv", "nv")) or self._width % 2 or frame.height % 2:
+            return Planes.of(self.colour())
+        if frame.format.name not in ("yuv420p", "yuvj420p") or frame.width != self._width:
+            frame = self._converted("yuv420p")
+        colours = Colours(frame.colorspace, frame.color_range, frame.color_primaries, frame.color_trc)
+        return Planes.copied([_upright(_view(plane), self._frame) for plane in frame.planes], colours)
+
     def _pixels(self, layout: str) -> Pixels:
         if self._frame.format.name.startswith("gray16"):  # An infrared camera may use only the low bits.
             layout = _DEEP[layout]
+        return _upright(eight_bits(self._converted(layout).to_ndarray()), self._frame)
+
+    def _converted(self, layout: str) -> av.VideoFrame:
         # Another matrix only tints the colours.
         matrix = None if self._frame.colorspace in _CONVERTIBLE_MATRICES else Colorspace.ITU709
-        converted = self._reformatter.reformat(
+        return self._reformatter.reformat(
             self._frame, self._width, format=layout, src_colorspace=matrix, dst_colorspace=matrix, threads=1
         )
-        return _upright(eight_bits(converted.to_ndarray()), self._frame)
+
+
+def _view(plane: VideoPlane) -> Pixels:
+    return np.asarray(plane).reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
 class Limits(NamedTuple):

@@ -8,11 +8,12 @@ from typing import IO, Self, cast
 
 from mien.errors import MienError
 from mien.export import files, record, table
-from mien.export.drawing import draw
+from mien.export.drawing import draw_on
 from mien.export.jsonl import JsonLines
 from mien.export.movie import Movie
 from mien.export.record import Input, Provenance, Record
 from mien.frames.live import LiveFrame
+from mien.frames.planes import Planes
 from mien.options import Options
 from mien.recordings.batch.collector import Kind
 from mien.recordings.batch.targets import Target, check_suffix, identities
@@ -66,7 +67,7 @@ class LiveOutputs:
                 file.write(layout.rows(result).encode(errors="backslashreplace"))
                 file.flush()
         if self._overlay:
-            self._overlay[1].add(draw(frame.colour(), result), result.t)
+            self._overlay[1].add(draw_on(Planes.of(frame.colour()), result), result.t)
         self.input.frames += 1
         self.input.frames_with_face += bool(result.faces)
         self.input.seconds = result.t
@@ -80,7 +81,7 @@ class LiveOutputs:
             self.written.append(target.path)
             self._record(target.path)
         if target.kind == "overlay":
-            self._overlay = target, self._open.enter_context(Movie(file, live=True))
+            self._overlay = target, self._open.enter_context(Movie(file, quick=True, live=True))
         elif target.suffix == ".csv":
             file.write(table.header(self._options, [self._source]).encode())
             self._rows = target, file, table.Table(self._source, self._options)

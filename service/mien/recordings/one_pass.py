@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mien.errors import MienError
 from mien.options import FILE_DEFAULTS
-from mien.recordings.orientation import Rotated, rotation_beforehand, turned
+from mien.recordings.orientation import rotated, rotation_beforehand, turned
 from mien.recordings.source import Source
 from mien.results import FrameResult
 from mien.session import ModelSource, Session
@@ -27,4 +27,4 @@ def _results(source: Source, session: Session, models: ModelSource) -> Iterator[
     if degrees:
         logging.getLogger("mien").warning("%s: %s", source, turned(degrees))
     for frame in source.frames():
-        yield session.update(Rotated(frame, degrees).grey(), frame.t)
+        yield session.update(rotated(frame.grey(), degrees), frame.t)

@@ -30,23 +30,9 @@ def turned(degrees: int) -> str:
     return f"{described(degrees)}; the results are of the picture turned {degrees} degrees clockwise"
 
 
-@dataclass(frozen=True, slots=True)
-class Rotated:
-    frame: TimedFrame
-    degrees: int  # clockwise
-
-    @property
-    def t(self) -> float:
-        return self.frame.t
-
-    def grey(self) -> Pixels:
-        return self._rotated(self.frame.grey())
-
-    def colour(self) -> Pixels:
-        return self._rotated(self.frame.colour())
-
-    def _rotated(self, pixels: Pixels) -> Pixels:
-        return np.asarray(cv2.rotate(pixels, _ROTATIONS[self.degrees])) if self.degrees else pixels
+def rotated(pixels: Pixels, degrees: int) -> Pixels:
+    """Clockwise."""
+    return np.asarray(cv2.rotate(pixels, _ROTATIONS[degrees])) if degrees else pixels
 
 
 @dataclass(slots=True)
@@ -81,7 +67,7 @@ class Orientation:
 
     def faces(self, degrees: int, tracker: str, models: session.ModelSource) -> int:
         """How many of the samples have an upright face when they are turned so."""
-        greys = (Rotated(frame, degrees).grey() for frame in self._samples)
+        greys = (rotated(frame.grey(), degrees) for frame in self._samples)
         results = (session.analyze(grey, models=models, tracker=tracker, faces=1) for grey in greys)
         return sum(any(abs(face.pose.roll) < _UPRIGHT_ROLL for face in result.faces) for result in results)
 

@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from mien.frames.planes import Planes
 from mien.frames.video import Stated
 from mien.options import Options
-from mien.recordings.orientation import Orientation, Rotated
+from mien.recordings.orientation import Orientation, rotated
 from mien.recordings.relay import Handover, Leg, Picture, borders_of, relay
 from mien.recordings.source import Source, SourceFrame
 from mien.recordings.spool import in_runs
@@ -31,8 +32,13 @@ class Video:
     def session(self) -> Session:
         return Session(models=self.models, **dict(self.options))
 
-    def frames(self, threads: int = 1) -> Iterator[Rotated]:
-        return (Rotated(frame, self.rotation) for frame in self.source.frames(threads))
+    def planes(self, threads: int) -> Iterator[Planes]:
+        """Of each frame, to draw on."""
+        for frame in self.source.frames(threads):
+            planes = frame.planes()
+            if self.rotation:
+                planes = Planes.copied([rotated(plane, self.rotation) for plane in planes.split()], planes.colours)
+            yield planes
 
 
 @dataclass(slots=True)
@@ -60,7 +66,7 @@ class Reader:
         for count, frame in enumerate(frames, 1):
             self.damaged = frame.after_damage
             self.orientation.see(frame)
-            yield Picture(Rotated(frame, self.video.rotation).grey(), frame.t, frame.position)
+            yield Picture(rotated(frame.grey(), self.video.rotation), frame.t, frame.position)
             if count % PROGRESS_FRAMES == 0 and not self.on_progress(frame.share):
                 self.stopped = True
                 return

@@ -60,7 +60,7 @@ class Leg:
     def track(self, picture: Picture) -> Tracked:
         if self.border is not None and self.frames < RELAY.warm_up:
             place = f"{picture.t} {picture.position}".encode()
-            self.checksum = zlib.crc32(picture.grey, zlib.crc32(place, self.checksum))
+            self.checksum = zlib.crc32(picture.grey.tobytes(), zlib.crc32(place, self.checksum))
         self.frames += 1
         return self.session.track(picture.grey, picture.t)
 

@@ -14,7 +14,7 @@ import cv2
 from mien import session
 from mien.errors import MienError
 from mien.export.digest import Digest
-from mien.export.drawing import draw
+from mien.export.drawing import draw, draw_on
 from mien.export.files import discard
 from mien.export.movie import Movie
 from mien.export.record import Fingerprint, Input, printable, size_and_time
@@ -27,7 +27,7 @@ from mien.recordings.recording import Method, Span, recorded
 from mien.recordings.source import Source
 
 _IN_SCRATCH_FILES: tuple[Kind, ...] = ("rows", "episodes", "overlay")
-_TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.25  # of a job's time
+_TRACKING_SHARE, _TRACKING_SHARE_WITH_OVERLAY = 0.87, 0.4  # of a job's time
 
 
 @dataclass(slots=True)
@@ -108,12 +108,12 @@ class Job:
         with contextlib.ExitStack() as stack:
             recording, reader = stack.enter_context(first_pass)
             whole, collector = not reader.stopped, self._collector(outcome, recording.span, recording.frames)
-            movie = drawing = stack.enter_context(Movie(overlay, self.cores)) if overlay and whole else None
-            pictures = itertools.islice(reader.video.frames(self.cores), recording.frames)
+            movie = drawing = stack.enter_context(Movie(overlay, quick=True)) if overlay and whole else None
+            pictures = itertools.islice(reader.video.planes(self.cores), recording.frames)
             for count, result in enumerate(recording.results(), 1):
                 collector.add(result)
-                if drawing and (frame := next(pictures, None)):
-                    drawing.add(draw(frame.colour(), result), result.t)
+                if drawing and (planes := next(pictures, None)):
+                    drawing.add(draw_on(planes, result), result.t)
                 if count % PROGRESS_FRAMES == 0 and not on_progress(
                     tracking + (1 - tracking) * count / recording.frames
                 ):
