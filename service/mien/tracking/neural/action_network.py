@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mien.core.inference import Network
+from mien.core.inference import FixedNetwork
 from mien.tracking.neural.network import Reading
 
 # The model file's row of levels.
@@ -19,7 +19,7 @@ class ActionReading(NamedTuple):
 
 class ActionNetwork:
     def __init__(self, model: bytes) -> None:
-        self._network = Network(model)
+        self._network = FixedNetwork(model)
 
     def read(self, reading: Reading) -> ActionReading:
         levels, uncovered = self._network(**reading.outputs)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.core.arrays import Pixels, Points
-from mien.core.inference import Network
+from mien.core.inference import FixedNetwork
 from mien.geometry import mouth_patches
 from mien.geometry.mouth_patches import MouthPatches
 from mien.tracking.neural import halves
@@ -31,7 +31,7 @@ class LowerFace(NamedTuple):
 
 class MouthNetwork:
     def __init__(self, model: bytes) -> None:
-        self._network = Network(model)
+        self._network = FixedNetwork(model)
 
     def read(self, picture: Pixels, patches: MouthPatches, points: Points, reduction: int = 1) -> LowerFace:
         """`picture` is `reduction` times smaller than the frame whose coordinates everything else uses."""

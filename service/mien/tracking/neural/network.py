@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.core.arrays import Floats, Pixels, Points
-from mien.core.inference import Network
+from mien.core.inference import FixedNetwork
 from mien.geometry import landmarks as lm
 from mien.geometry.crop import Crop
 from mien.geometry.pose import in_plane
@@ -29,12 +29,12 @@ class Reading(NamedTuple):
     face: float  # the probability that the crop holds a face
     visibility: dict[str, float]  # by region
     error: float  # the network's own estimate of its mean error, in crop sides
-    outputs: dict[str, Floats]  # as they came, by name
+    outputs: dict[str, Floats]  # as they came, by name. The next reading overwrites them.
 
 
 class LandmarkNetwork:
     def __init__(self, model: bytes) -> None:
-        self._network = Network(model)
+        self._network = FixedNetwork(model)
 
     def read(self, picture: Pixels, crop: Crop, reduction: int = 1) -> Reading:
         """`picture` is `reduction` times smaller than the frame whose coordinates `crop` and the result use."""

@@ -1,6 +1,7 @@
 """Shows pictures to the landmark network as a camera and the tracker would, and keeps what the head needs of each."""
 
 import cmath
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def view(pictures: Arrays, repeats: Integers | int, network: LandmarkNetwork, rn
     for start in range(0, len(chosen), _AT_ONCE):
         cuts = np.array([_cut(pictures["pixels"][index], rng) for index in chosen[start : start + _AT_ONCE]])
         crops = _filmed(torch.from_numpy(cuts)[:, None].float(), BatchRandom(len(cuts), generator))
-        seen = [network.read(crop, _WHOLE).outputs for crop in crops[:, 0].byte().numpy()]
+        seen = [copy.deepcopy(network.read(crop, _WHOLE).outputs) for crop in crops[:, 0].byte().numpy()]
         rows, *maps = (torch.from_numpy(np.array([one[name] for one in seen])) for name in OUTPUT_NAMES)
         parts.append([rows, model.gather(rows, *(level[:, 0] for level in maps)).half()])
     rows, read = map(torch.cat, zip(*parts, strict=True))

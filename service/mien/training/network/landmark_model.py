@@ -53,8 +53,10 @@ class _Corrector(nn.Module):
     def forward(self, maps: list[Tensor], guess: Tensor) -> Tensor:
         places = 2 * guess.detach().reshape(-1, lm.COUNT, 1, 2)
         read = torch.cat([F.grid_sample(level.float(), places, align_corners=False) for level in maps], dim=1)
-        local = F.relu(self.shared(read.flatten(2).permute(2, 0, 1)) + self.point_bias.view(lm.COUNT, 1, -1))
-        return _CORRECTION_SCALE * self.mix.forward((local @ self.summaries).transpose(0, 1).flatten(1))
+        local = F.relu(self.shared.weight @ read.flatten(2) + self.point_bias.view(lm.COUNT, -1).T)
+        # Not a product of matrices: ONNX Runtime would make a slow call for each point.
+        summaries = (local[:, None] * self.summaries.permute(2, 1, 0)).sum(2)
+        return _CORRECTION_SCALE * self.mix.forward(summaries.transpose(1, 2).flatten(1))
 
 
 class LandmarkModel(nn.Module):

@@ -171,9 +171,8 @@ class _Writer:
 
     def into_floats(self, name: str) -> onnx.NodeProto:
         scale = self._scales[name]
-        return helper.make_node(
-            "DequantizeLinear", [f"{name}_bytes", self._constant(scale.step * scale.factors)], [name], axis=1
-        )
+        steps = self._constant(scale.step * scale.factors)
+        return helper.make_node("DequantizeLinear", [f"{name}_bytes", steps], [name], axis=1)
 
     def _weights(self, layer: _Layer, patches: Tensor, output_factors: Tensor) -> list[str]:
         """The whole weights, their steps, their zeros and the bias."""
