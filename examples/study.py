@@ -31,6 +31,7 @@ participants = files.groupby("participant").agg(
     files=("source", "count"),
     broken=("broken", "sum"),
     seconds=("seconds", "sum"),
+    blinks=("blinks", "sum"),
     nods=("nods", "sum"),
     shakes=("shakes", "sum"),
     smiling=("smiling_seconds", "sum"),
@@ -39,7 +40,8 @@ participants["smiling"] /= participants.seconds
 
 episodes = read(list(results.rglob("*.episodes.csv")))
 smiles = episodes[episodes.label == "lip_pull"].groupby("participant")
+participants["smiles"] = smiles.size().reindex(participants.index, fill_value=0)
 participants["peak_smile"] = smiles.peak.max()
 
-print(participants.astype({"nods": int, "shakes": int}).round(2).reset_index().to_string(index=False))
+print(participants.astype({"blinks": int, "nods": int, "shakes": int}).round(2).reset_index().to_string(index=False))
 sys.exit(status.returncode)

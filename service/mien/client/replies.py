@@ -23,7 +23,8 @@ def parsing_errors() -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise MienError("bad_reply", "the reply is not what a Mien service sends; check the address") from error
+        detail = "the reply is not what this version of Mien sends; check the address, and that the service is no older"
+        raise MienError("bad_reply", detail) from error
 
 
 def document(text: str | bytes) -> Json:
