@@ -6,7 +6,7 @@ import random
 import pytest
 
 from mien.results import Eyes, Gaze
-from support.acting import OPEN_EYES, SHUT_EYES, Actor, present
+from support.acting import OPEN_EYES, SHUT_EYES, Actor, present, swings
 
 NARROW = OPEN_EYES | {"left_lid": 0.35, "right_lid": 0.35}
 
@@ -58,6 +58,25 @@ def test_a_wink_has_the_persons_own_side_and_is_no_blink_though_the_other_eye_na
     actor = Actor(OPEN_EYES, options={"mirrored": mirrored}).play(2).play(0.25, left_lid=1, right_lid=0.35)
     assert getattr(actor.seen.eyes, side) == 0
     assert (started(actor.play(1)), actor.sent("blink")) == ([("wink", side)], [])
+
+
+@pytest.mark.parametrize(("lid", "other"), [(0.58, 0.05), (0.95, 0.55)], ids=["squeezed", "the other narrows by half"])
+def test_a_wink_need_not_be_a_shut_eye_beside_an_open_one(lid, other):
+    actor = Actor(OPEN_EYES).play(10).play(0.3, left_lid=lid, right_lid=other).play(1)
+    assert started(actor) == [("wink", "right")]
+
+
+def test_eyes_that_are_often_read_differently_need_a_plainer_wink():
+    actor = Actor(OPEN_EYES).play(20, left_lid=swings(0.4, 3))
+    assert not started(actor.play(0.3, left_lid=0.6).play(0.5))
+    assert started(actor.play(0.3, left_lid=1)) == [("wink", "right")]
+
+
+def test_a_wink_switch_does_not_grow_stiffer_with_use():
+    actor = Actor(OPEN_EYES).play(10)
+    for _ in range(30):
+        actor.play(0.5, left_lid=0.6).play(0.3)
+    assert len(started(actor)) == 30
 
 
 def test_one_lid_that_lags_in_a_blink_is_no_wink():

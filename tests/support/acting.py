@@ -46,9 +46,10 @@ def fit_of(values, hidden=()):
     pose = Pose(*(values.get(angle, 0) for angle in Pose._fields))
     visibility = {region: float(region not in hidden) for region in lm.REGIONS}
     levels = {name: values.get(name, 0.0) for name in units.MEASURED}
-    carried = 0.0125 * complex(pose.yaw, -pose.pitch)  # crop sides, as a neck carries a face
+    crop = Crop(0j, 200)
+    carried = 0.0125 * crop.size * complex(pose.yaw, -pose.pitch)  # as a neck carries a face
     finer = {name: values[name] for name in DETAILS if name in values} or None
-    return Fit(np.full(lm.COUNT, carried), Crop(0j, 1), pose, 1.0, visibility, levels, eyes_of(values), finer)
+    return Fit(np.full(lm.COUNT, carried), crop, pose, 1.0, visibility, levels, eyes_of(values), finer)
 
 
 def eyes_of(values):

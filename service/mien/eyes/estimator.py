@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from mien.eyes.baseline import BaselineEyes
 from mien.eyes.blinks import BlinkDetector
 from mien.eyes.parameters import EYES
+from mien.eyes.winks import WinkDetector
 from mien.results import BlinkEvent, Event, Eyes, Gaze, Side
 from mien.tracking.reporting import rounded
 from mien.tracking.tracker import EyeReading, Fit
@@ -41,14 +42,9 @@ def look_of(reading: EyeReading | None, usual: BaselineEyes, mirrored: bool) -> 
     on_right = rounded(reading.right.openness / usual.right, 2) if reading.right.in_view else None
     # Seen directly, the person's left is the image's right.
     left, right = (on_left, on_right) if mirrored else (on_right, on_left)
-    cues: EyeCues = {}
-    if left is not None and right is not None:
-        side: Side = "left" if left < right else "right"
-        less, more = sorted((left, right))
-        cues["wink", side] = min((more - less) / EYES.wink_gap, more / EYES.watching, 2 - less / EYES.winking)
     if not (reading.left.is_open or reading.right.is_open):
-        return Look(Eyes(left, right), None, cues)
-    cues[_AWAY] = abs(reading.gaze - usual.gaze.direction) / EYES.looking_away
+        return Look(Eyes(left, right), None, {})
+    cues: EyeCues = {_AWAY: abs(reading.gaze - usual.gaze.direction) / EYES.looking_away}
     return Look(Eyes(left, right), Gaze(rounded(reading.gaze.real, 1), rounded(reading.gaze.imag, 1)), cues)
 
 
@@ -62,6 +58,7 @@ class EyeEstimator:
     face: int = 0
     mirrored: bool = False
     blinks: BlinkDetector = field(default_factory=BlinkDetector)
+    winks: WinkDetector = field(default_factory=WinkDetector)
     shut: bool = False
     winking: bool = False
     wink_since: float = math.inf
@@ -79,8 +76,12 @@ class EyeEstimator:
             look.cues[_AWAY] = turned * abs(complex(pose.yaw, pose.pitch) - usual.gaze.direction) / EYES.looking_away
         elif self.blinks.blinking or not look.gaze:  # A blink neither starts nor ends a look.
             look.cues[_AWAY] = self.steady_away
-        self.away = look.cues[_AWAY]
-        self.winking = max(look.cues.get(("wink", "left"), 0), look.cues.get(("wink", "right"), 0)) >= 1
+        self.away, self.winking = look.cues[_AWAY], False
+        if look.eyes and (left := look.eyes.left) is not None and (right := look.eyes.right) is not None:
+            side: Side = "left" if left < right else "right"
+            less, more = (left, right) if left < right else (right, left)
+            look.cues["wink", side] = strength = self.winks.strength(less, more, fit.crop.size, elapsed or 0.0)
+            self.winking = strength >= 1
         return look
 
     def lids(self, eyes: Eyes | None, closure: float, t: float, continuous: bool, events: list[Event]) -> Lids:

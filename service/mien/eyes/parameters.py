@@ -27,11 +27,19 @@ class EyeParameters:
     longest_partial_blink: float = 0.3  # Lids that stay lowered for longer have followed a look down.
     settling_seconds: float = 0.1  # After a blink, the upper face cannot be read for this long.
 
-    # Cues.
-    wink_gap: float = 0.35  # One eye is this much more open than the other.
-    winking: float = 0.35  # The one is no more open than this,
-    watching: float = 0.5  # and the other no less than this.
-    wink_seconds: float = 0.1  # In a blink, one lid lags behind the other for less than this.
+    # Winks. An eye that is squeezed shut can read as nearly half open, and the other one often narrows.
+    wink_gap: float = 0.3  # One eye is this much more open than the other,
+    gap_over_mismatch: float = 6.0  # and this many times their mean mismatch.
+    winking: float = 0.5  # The one is no more open than this,
+    wink_share: float = 0.5  # nor than this share of the other,
+    watching: float = 0.4  # and the other is no less open than this.
+    wink_seconds: float = 0.15  # In a blink, one lid lags behind the other for less than this.
+    mismatch_seconds: float = 20.0  # The time constant of that mean.
+    largest_mismatch: float = 0.35  # No frame counts for more.
+    mismatch_pixels: float = 8.0  # The mean starts at this over the side of the face's crop,
+    first_mismatch_seconds: float = 1.0  # as if it had been watched for this long.
+
+    # Looking away.
     looking_away: float = 15  # Degrees from the usual gaze.
     turned_away: float = 45  # Beyond this turn, hidden eyes are taken to look where the head points.
 
