@@ -7,7 +7,7 @@ import mien
 from mien import datasets
 from mien.evaluation.motion import signers_gestures
 from mien.evaluation.systems import OURS
-from support.acting import Actor, swings
+from support.acting import OPEN_EYES, Actor, swings
 
 RATES = {f"{rate} fps": (1 / rate,) for rate in (10, 15, 30, 60)} | {"uneven": (0.02, 0.09, 0.033, 0.12, 0.016, 0.05)}
 AXES = {"nod": "pitch", "shake": "yaw"}
@@ -161,3 +161,12 @@ def test_people_who_speak_make_no_gesture_and_are_not_angry(data):
     events = [event for path in paths for result in mien.analyze_video(path, faces=1) for event in result.events]
     assert sum(event.type == "face_found" for event in events) == 8
     assert not [event for event in events if event.type in ("nod", "shake") or getattr(event, "label", "") == "angry"]
+
+
+@pytest.mark.parametrize(("angle", "kind"), [("yaw", "shake"), ("pitch", "nod")])
+def test_a_head_that_only_follows_darting_eyes_makes_no_gesture(angle, kind):
+    def gestures(gaze):
+        return Actor(OPEN_EYES).play(2).play(1.5, **{angle: swings(7), f"gaze_{angle}": swings(gaze)}).gestures
+
+    assert gestures(0) == gestures(7) == [kind]  # The eyes stay on their target, or go with the head.
+    assert not gestures(35)

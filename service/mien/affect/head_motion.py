@@ -35,10 +35,12 @@ class Head(NamedTuple):
     pose: Pose
     nose: complex  # in the picture; NaN if it is missing
     eyes: float  # the distance between their outer corners, in pixels
+    gaze: complex | None = None  # yaw + i pitch, unless the eyes are shut or cannot be read
 
     @classmethod
     def of(cls, fit: Fit) -> "Head":
-        return cls(fit.pose, fit.points.item(_NOSE[len(fit.points)]), HEAD.eyes_per_crop * fit.crop.size)
+        gaze = eyes.gaze if (eyes := fit.eyes) and (eyes.left.is_open or eyes.right.is_open) else None
+        return cls(fit.pose, fit.points.item(_NOSE[len(fit.points)]), HEAD.eyes_per_crop * fit.crop.size, gaze)
 
 
 @dataclass(slots=True)
@@ -52,6 +54,7 @@ class Sample:
     nose: float = 0.0
     nose_strayed: float = 0.0
     nearness: float = 0.0  # the logarithm of the face's size
+    look: float = 0.0  # degrees by which the eyes are turned further than the head
 
 
 class Extreme(Sample):
@@ -61,12 +64,12 @@ class Extreme(Sample):
 
     @classmethod
     def at(cls, here: Sample) -> Self:
-        return cls(here.t, here.along, here.strayed, here.nose, here.nose_strayed, here.nearness)
+        return cls(here.t, here.along, here.strayed, here.nose, here.nose_strayed, here.nearness, here.look)
 
     def follow(self, here: Sample, direction: int) -> None:
         beyond = direction * (here.along - self.along)
         if beyond > -HEAD.extreme_degrees:
-            self.t, self.nearness = here.t, here.nearness
+            self.t, self.nearness, self.look = here.t, here.nearness, here.look
             self.strayed, self.nose_strayed = here.strayed, here.nose_strayed
             if beyond > 0:
                 self.along = here.along
@@ -109,9 +112,9 @@ class Axis:
             self.noise /= HEAD.noise_step
         self.along, self.nose, self.step = self.along + step, self.nose + travel, step
 
-    def sample(self, other: "Axis", t: float, roll: float, nearness: float) -> Sample:
+    def sample(self, other: "Axis", t: float, roll: float, nearness: float, look: float) -> Sample:
         strayed, nose_strayed = self.straying.update(other.along, roll), self.nose_straying.update(other.nose, roll)
-        return Sample(t, self.along, strayed, self.nose, nose_strayed, nearness)
+        return Sample(t, self.along, strayed, self.nose, nose_strayed, nearness, look)
 
 
 @dataclass(slots=True)
@@ -121,6 +124,7 @@ class HeadMotion:
     # In the last frame.
     pose: Pose = field(default=Pose(0.0, 0.0, 0.0))
     nose: complex = 0j
+    look: complex = 0j  # the eyes against the head, when they were last open
 
     def jump(self, head: Head) -> None:
         self.pose, self.nose = head.pose, head.nose
@@ -136,4 +140,6 @@ class HeadMotion:
         self.pose, self.nose, nearness = head.pose, head.nose, math.log(head.eyes)
         up.move(step.imag, travel.imag)
         right.move(step.real, travel.real)
-        return up.sample(right, t, roll, nearness), right.sample(up, t, roll, nearness)
+        if head.gaze is not None:
+            self.look = (head.gaze - complex(yaw, pitch)) * upright
+        return up.sample(right, t, roll, nearness, self.look.imag), right.sample(up, t, roll, nearness, self.look.real)

@@ -16,6 +16,7 @@ _SLOW_CYCLE = 1.0  # seconds likewise
 _WIDE = 30  # degrees in one stroke
 _CARRIED = 0.6  # A nose that goes this share of its usual way, or more, was carried by the head.
 _ROUND = 0.5  # A head that strays by this share of its travel is circling, however few the other doubts.
+_LED = 12  # degrees by which the eyes outrun the head in the mean stroke, if it only follows them
 
 
 class Strokes(NamedTuple):
@@ -106,6 +107,14 @@ def doubts(strokes: Strokes) -> Doubts:
     )
 
 
+def _follows_the_eyes(strokes: Strokes) -> bool:
+    """In a gesture the eyes stay on their target, or go with the head. In glances to and fro they go much further."""
+    _, a, b, c, d = strokes.extremes
+    lead = (b.look - a.look) - (c.look - b.look) + (d.look - c.look)
+    return (lead if b.along > a.along else -lead) / 3 > _LED
+
+
 def is_gesture(strokes: Strokes) -> bool:
     found = doubts(strokes)
-    return bool(max(sum(map(operator.mul, WEIGHTS, found)), found.crooked / _ROUND) < strokes.allowed)
+    plain = max(sum(map(operator.mul, WEIGHTS, found)), found.crooked / _ROUND) < strokes.allowed
+    return plain and not _follows_the_eyes(strokes)
