@@ -93,6 +93,10 @@ def test_a_plain_smile_is_on_from_the_first_frame_and_stays_on():
     assert present(actor.aus) == present(actor.play(30, AU12=3.5, AU25=3).aus) == {"AU12", "AU25"}
 
 
+def test_a_stream_that_starts_in_a_strong_frown_shows_it():
+    assert present(Actor().play(30, AU04=5.7).aus) == {"AU04"}
+
+
 def test_raised_brows_do_not_unlearn_a_resting_frown():
     actor = Actor({"AU04": 1.4}).play(2).play(10, AU04=-1.4, **RAISE).play(1)
     assert actor.ever_present == {"AU01", "AU02"}

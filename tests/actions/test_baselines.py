@@ -49,6 +49,23 @@ def test_a_calibration_that_fails_says_why_and_keeps_the_baseline(act, reason):
     assert (actor.seen.baseline, present(actor.aus)) == ("learnt", set())
 
 
+def test_a_gap_in_the_frames_does_not_count_towards_a_calibration():
+    actor = Actor().play(2)
+    actor.session.calibrate()
+    actor.play(1 / 30, AU04=1.2)
+    actor.t += 5
+    assert not actor.play(0.3).sent("calibrated", "calibration_failed")
+    assert actor.play(0.6).session.baseline().levels["AU04"] == 0
+    assert actor.sent("calibrated")
+
+
+def test_a_slow_stream_calibrates_on_five_frames():
+    actor = Actor(steps=(1.0,)).play(2)
+    actor.session.calibrate()
+    assert not actor.play(4).sent("calibrated")
+    assert actor.play(1).sent("calibrated")
+
+
 def test_calibrate_before_the_first_frame_is_for_the_first_face():
     actor = Actor(STRIKING)
     actor.session.calibrate()
@@ -131,6 +148,13 @@ def test_a_whole_tracks_baseline_is_its_rest_even_if_it_mostly_smiles():
     fits = [fit_of({"AU04": 0.9, "AU12": 3 * (frame < 60), "yaw": 10}) for frame in range(100)]
     baseline = mien.Session().baseline_from(fits, posed=False)
     assert (baseline.levels["AU04"], baseline.levels["AU12"], baseline.pose) == (0.9, 0, (10, 0, 0))
+
+
+def test_a_strong_frown_through_a_whole_track_is_not_its_rest():
+    baseline = mien.Session().baseline_from([fit_of({"AU04": 5.7})] * 10, posed=False)
+    actor = Actor()
+    actor.session.set_baseline(baseline)
+    assert present(actor.play(5, AU04=5.7).aus) == {"AU04"}
 
 
 def test_a_calibration_that_saw_no_region_of_the_face_fails():

@@ -15,8 +15,8 @@ from mien.actions.units import Levels
 LEARNING_SECONDS = 1.0  # for which a face must be watched before it has a baseline
 
 _LIMIT = {name: one.neutral_limit for name, one in units.THRESHOLDS.items()}
-# No neutral face lies outside these levels. Beyond them, the stream began during an expression.
-HIGHEST = {name: one.neutral_limit + 2 * one.habitual for name, one in units.THRESHOLDS.items()}
+# Hardly any neutral face lies outside these levels. Beyond them, the stream began during an expression.
+HIGHEST = {name: one.still if one.habitual else one.neutral_limit for name, one in units.THRESHOLDS.items()}
 LOWEST = {name: -limit for name, limit in _LIMIT.items()}
 # Until a region has been watched, a unit needs what it does in a still; but AU43 less, so shut lids are not learnt.
 _PRIOR = {name: max(one.still - 1, 0.0) for name, one in units.THRESHOLDS.items()} | {units.CLOSURE: 0.0}

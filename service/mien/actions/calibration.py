@@ -72,19 +72,21 @@ def baseline_of(rows: Floats, *, posed: bool) -> BaselineValues:
 
 @dataclass(slots=True)
 class Calibration:
-    began: float = math.inf
-    seen_at: float = -math.inf
+    seen_at: float = math.inf  # or when it began, until there is a row
+    seconds: float = 0.0  # that the rows stand for
     rows: Floats = field(default_factory=lambda: np.zeros((0, len(_COLUMNS))))
 
     def update(self, row: Sequence[float] | None, t: float) -> BaselineValues | CalibrationFault | None:
         """`row` is None while the face is out of sight. Gives the outcome, once there is one."""
-        if self.began > t:
-            self.began = self.seen_at = t
-        if row is not None and (t - self.seen_at >= ACTIONS.calibration_step or not len(self.rows)):
-            self.rows, self.seen_at = np.vstack([self.rows, row]), t
-        if t - self.seen_at > ACTIONS.longest_absence:
-            return "no_face"
-        if t - self.began < ACTIONS.calibration_seconds or row is None:
+        self.seen_at = min(self.seen_at, t)
+        if row is None:
+            return "no_face" if t - self.seen_at > ACTIONS.longest_absence else None
+        if len(self.rows):
+            if t - self.seen_at < ACTIONS.calibration_step:
+                return None
+            self.seconds += min(t - self.seen_at, ACTIONS.longest_step)  # A gap in the frames shows nothing.
+        self.rows, self.seen_at = np.vstack([self.rows, row]), t
+        if self.seconds < ACTIONS.calibration_seconds - 1e-6:
             return None
         low, high = _percentiles(self.rows, 25, 75)
         if all(math.isnan(low[name]) for name in units.MEASURED):  # Every region was hidden.
