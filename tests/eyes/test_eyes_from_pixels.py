@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mien
-from mien.evaluation import eyes as evaluation
+from mien.evaluation.gaze import degrees_apart
 from mien.geometry import landmarks as lm
 from mien.geometry.pose import Pose
 from mien.training.rendering.gaze import looking, true_gaze
@@ -37,7 +37,7 @@ def test_gaze_has_the_signs_of_the_pose_and_the_pupils_follow_it(head, gaze):
     shot = looking(Shot(Pose(0, 0, 15)), gaze)
     (face,) = mien.analyze(head.draw(shot, BACKGROUND)).faces
     assert face.gaze.yaw * gaze.yaw + face.gaze.pitch * gaze.pitch > 0
-    assert evaluation.degrees_apart(face.gaze, true_gaze(head, shot)) < 7
+    assert degrees_apart(face.gaze, true_gaze(head, shot)) < 7
     truth = project(head.placed(head.shaped(shot)[LANDMARK_VERTICES], shot), shot, BACKGROUND.shape)
     misses = abs(lm.as_points(np.array(face.landmarks)) - truth)[lm.PUPILS]
     assert misses.max() < 0.025 * lm.eye_distance(truth)

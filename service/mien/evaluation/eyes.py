@@ -9,15 +9,15 @@ from mien import datasets
 from mien.core.arrays import Floats
 from mien.datasets import held_out
 from mien.datasets.teachers.gaze import MOST_DISAGREEMENT, GazeTeacher
+from mien.evaluation import gaze
 from mien.evaluation.real_faces import portrait_of
 from mien.evaluation.systems import OURS, Figures, System, nearest, percent, shows
-from mien.geometry.pose import Pose
-from mien.results import Eyes, Face, Gaze
+from mien.results import Eyes, Face
 from mien.session import Models, analyze
-from mien.tracking.neural.eye_network import gaze_angles
 
 SETS = ("300w", "aflw2000", "fairface", "fairface-val", "genki")  # that the faces are in
 _WINK_GAP, _SHUT = 0.2, 0.35  # openness
+_FOLDS = 5  # of the fit that gives the peer a gaze
 _BORDER, _BORDER_GREY = 48, 128  # MediaPipe finds a tightly cropped face only with a border.
 
 
@@ -51,30 +51,17 @@ def real_eyes(folders: Mapping[str, Path], models: Models) -> Figures:
     return {f"{title} ({len(flags)}), %": {OURS: percent(flags)} for title, flags in figures.items()}
 
 
-def degrees_apart(gaze: Gaze, direction: complex) -> float:
-    """`direction` is a unit vector's part in the picture."""
-    angles = gaze_angles(direction)
-    ours, theirs = (Pose(*pair, 0).rotation()[:, 2] for pair in ((gaze.yaw, gaze.pitch), (angles.real, angles.imag)))
-    return float(np.degrees(np.arccos(min(float(ours @ theirs), 1.0))))
-
-
-def _gaze_misses(root: Path, models: Models, peer: System, teacher: GazeTeacher) -> Iterator[float]:
-    """NaN where we give no gaze."""
-    for path in datasets.pictures(root):
+def _looks(root: Path, models: Models, peer: System, teacher: GazeTeacher) -> Iterator[gaze.Look]:
+    for index, path in enumerate(datasets.pictures(root)):
         picture = np.pad(datasets.read(path, colour=True), [[_BORDER] * 2] * 2 + [[0, 0]], constant_values=_BORDER_GREY)
         if theirs := nearest(peer(picture), len(picture) * (0.5 + 0.5j), len(picture) / 4):
             label = teacher.label(picture, theirs.points, theirs.pose.rotation())
             if label.disagreement < MOST_DISAGREEMENT:
-                gaze = next((face.gaze for face in analyze(picture, models=models, faces=1).faces), None)
-                yield degrees_apart(gaze, label.direction) if gaze else np.nan
+                ours = next((face.gaze for face in analyze(picture, models=models, faces=1).faces), None)
+                yield gaze.Look(label.direction, index % _FOLDS, ours, theirs)
 
 
 def teacher_gaze(root: Path, models: Models, peer: System, peers: Path) -> Figures:
     """The teacher looks where MediaPipe puts the eyes, so that nothing of ours reaches its labels."""
-    misses = np.array(list(_gaze_misses(root, models, peer, GazeTeacher(peers))))
-    return {
-        "faces on which the teacher agrees with itself": {OURS: len(misses)},
-        "with a gaze, %": {OURS: percent(~np.isnan(misses))},
-        "mean error, degrees": {OURS: float(np.nanmean(misses))},
-        "median error, degrees": {OURS: float(np.nanmedian(misses))},
-    }
+    looks = list(_looks(root, models, peer, GazeTeacher(peers)))
+    return {"faces on which the teacher agrees with itself": {OURS: float(len(looks))}} | gaze.figures_of(looks)

@@ -16,7 +16,7 @@ from mien.results import FrameResult
 from mien.session import Models
 
 _COMPARED = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz", "gaze_angle_x", "gaze_angle_y")
-_LEAST_CONFIDENCE = 0.8  # OpenFace's
+LEAST_CONFIDENCE = 0.8  # OpenFace's
 _LEAST_FRAMES = 30
 
 
@@ -28,7 +28,7 @@ def paired(results: Iterable[FrameResult], theirs: Path) -> Floats:
     """By frame, program and column, where both have a face. Of several, ours is the one in the direction of theirs."""
     with datasets.required(theirs).open(encoding="utf-8") as file:
         rows = csv.DictReader(file, skipinitialspace=True)
-        sure = {int(row["frame"]): _values(row) for row in rows if float(row["confidence"]) >= _LEAST_CONFIDENCE}
+        sure = {int(row["frame"]): _values(row) for row in rows if float(row["confidence"]) >= LEAST_CONFIDENCE}
     table, names, pairs = Table(theirs, Options()), columns(Options()), []
     for result in results:
         if result.faces and (other := sure.get(result.id + 1)):

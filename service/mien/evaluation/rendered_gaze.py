@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.evaluation.eyes import degrees_apart
-from mien.evaluation.systems import OURS, Figures, percent
+from mien.evaluation import gaze
+from mien.evaluation.systems import Figures, System
 from mien.geometry.pose import Pose
 from mien.session import Models, analyze
 from mien.training.rendering.gaze import looking, true_gaze
@@ -17,21 +17,16 @@ _SHOTS = 60  # of each head
 _POSE, _GAZE = np.array([30, 20, 10]), np.array([25, 18, 0])  # the most each way; the gaze is against the head
 
 
-def _misses(head: Head, models: Models, rng: np.random.Generator) -> Iterator[float]:
-    """NaN where we give no gaze."""
+def _looks(head: Head, seed: int, models: Models, peer: System | None) -> Iterator[gaze.Look]:
+    rng = np.random.default_rng(seed)
     for _ in range(_SHOTS):
         lit = Shot(Pose(*rng.uniform(-_POSE, _POSE)), light=(rng.normal(0, 0.5), rng.normal(-0.4, 0.3), -0.8))
         shot = looking(lit, Pose(*rng.uniform(-_GAZE, _GAZE)))
-        faces = analyze(head.draw(shot, _BACKGROUND), models=models, faces=1).faces
-        yield degrees_apart(faces[0].gaze, true_gaze(head, shot)) if faces and faces[0].gaze else np.nan
+        picture = head.draw(shot, _BACKGROUND)
+        ours = next((face.gaze for face in analyze(picture, models=models, faces=1).faces), None)
+        yield gaze.Look(true_gaze(head, shot), seed, ours, next(iter(peer(picture)), None) if peer else None)
 
 
-def held_out_heads(heads: Path, models: Models) -> Figures:
+def held_out_heads(heads: Path, models: Models, peer: System | None = None) -> Figures:
     paths = enumerate(head_files(heads, held_out=True))
-    misses = np.array(
-        [miss for seed, path in paths for miss in _misses(Head(path), models, np.random.default_rng(seed))]
-    )
-    return {
-        "with a gaze, %": {OURS: percent(~np.isnan(misses))},
-        "mean error, degrees": {OURS: float(np.nanmean(misses))},
-    }
+    return gaze.figures_of([look for seed, path in paths for look in _looks(Head(path), seed, models, peer)])

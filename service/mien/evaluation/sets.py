@@ -108,6 +108,16 @@ def _rendered_shapes(run: Run) -> Figures:
     return rendered_shapes.held_out_heads(run.folders["heads"], run.models, run.mediapipe_python, run.peers)
 
 
+def _rendered_gaze(run: Run) -> Figures:
+    from mien.evaluation import rendered_gaze  # likewise
+
+    return rendered_gaze.held_out_heads(run.folders["heads"], run.models, run.peer.get(PEER))
+
+
+def _talk_gestures(run: Run) -> Figures:
+    return speakers.gestures_and_states(run.folders["talk"], run.folders["head-motion"], run.models)
+
+
 MEASUREMENTS = {
     "300w": _on_stills("300w", ibug.landmark_error),
     "aflw2000": _on_stills("aflw2000", finding.aflw_pose),
@@ -117,7 +127,7 @@ MEASUREMENTS = {
     "london": _on_stills("london", expressions.london_faces),
     "signers": _on_stills("signers", motion.signers_gestures),
     "head-motion": _on_series("head-motion", motion.head_motion),
-    "talk-gestures": _on_series("talk", speakers.gestures_and_states),
+    "talk-gestures": Measurement(("talk", "head-motion"), _talk_gestures),
     "speech": Measurement(("video", "posed", "blinks"), _speech),
     "scenes": _on_stills("scenes", finding.false_faces),
     "videos": _on_series("video", motion.video_tracking),
@@ -130,7 +140,7 @@ MEASUREMENTS = {
     "talk": _on_series("talk", talk.eyes_and_units),
     "blendshapes": Measurement(("posed", "video"), _blendshapes, needs_teachers=True),
     "rendered-shapes": Measurement(("heads",), _rendered_shapes, renders=True),
-    "rendered-gaze": _on_renders("rendered_gaze", "held_out_heads"),
+    "rendered-gaze": Measurement(("heads",), _rendered_gaze, renders=True),
     "rendered-units": _on_renders("rendered_units", "held_out_heads", of_units=True),
     "rendered-position": _on_renders("rendered_position", "held_out_heads"),
     "rendered-gestures": _on_renders("rendered_affect", "gestures"),

@@ -49,6 +49,7 @@ class Found(NamedTuple):
     pose: Pose
     intensities: Mapping[str, float]  # of the facial action units, on the system's own scale
     units: frozenset[str] | None  # the facial action units that are present; None from a system that has none
+    blendshapes: Mapping[str, float] = {}  # the peer's
 
 
 System = Callable[[Pixels], list[Found]]
@@ -100,7 +101,7 @@ def peer(mediapipe: MediaPipe, table: Floats) -> System:
     def find(picture: Pixels) -> list[Found]:
         answer = mediapipe.ask(picture)
         return [
-            Found(table @ mesh, Pose.of(rotation), _as_units(shapes), None)
+            Found(table @ mesh, Pose.of(rotation), _as_units(shapes), None, shapes)
             for mesh, rotation, shapes in zip(answer.meshes, answer.rotations, answer.blendshapes, strict=True)
         ]
 
