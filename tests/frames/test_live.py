@@ -156,7 +156,7 @@ def test_motion_jpeg_over_http_is_timed_by_its_arrival_and_reconnects():
     with web_server(motion_jpeg) as address:
         source = mien.LiveSource(f"http://ann:secret@{address}/video?token=secret", notify=said.append)
         times = [frame.t for frame in itertools.islice(source, 7)]
-    assert said[:2] == [f"lost http://{address}/video; trying to reconnect", f"http://{address}/video is back"]
+    assert said[:2] == [f"lost http://{address}; trying to reconnect", f"http://{address} is back"]
     assert np.median(np.diff(times)) > 0.1  # FFmpeg's own stamps are 0.04 apart.
 
 
@@ -193,11 +193,10 @@ def test_a_malformed_address_is_refused_without_being_repeated(address):
 
 
 @pytest.mark.parametrize(
-    ("path", "shown"),
-    [("/user=ann_password=secret_channel=1.sdp", "/"), ("/live/main;user=ann;pwd=secret/1", "/live/main;")],
+    "path", ["/user=ann_password=secret_channel=1.sdp", "/live/ann/secret/1.ts", "/k8Qz3vXw1LmPa9Rt"]
 )
-def test_a_password_in_the_path_is_left_out_too(path, shown):
-    assert stream.public_name(f"rtsp://127.0.0.1:8554{path}") == f"rtsp://127.0.0.1:8554{shown}"
+def test_a_password_or_token_in_the_path_is_left_out_too(path):
+    assert stream.public_name(f"rtsp://127.0.0.1:8554{path}") == "rtsp://127.0.0.1:8554"
 
 
 def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
@@ -253,7 +252,7 @@ def test_an_rtsp_camera_is_analysed_through_a_restart_of_its_server(portrait, tm
         until(lambda: "trying to reconnect" in caplog.text)
         with rtsp_camera(tmp_path, port, picture):
             after = list(itertools.islice(results, 5))
-    assert f"{url} is back" in caplog.text
+    assert f"rtsp://127.0.0.1:{port} is back" in caplog.text
     assert all(len(result.faces) == 1 for result in before + after)
     assert min(np.diff([result.t for result in before + after])) > 0
     assert after[-1].t - after[-2].t == pytest.approx(0.1 * (after[-1].dropped + 1), abs=0.002)  # the camera's clock

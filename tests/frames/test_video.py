@@ -272,6 +272,32 @@ def test_a_hole_is_noticed_and_the_frames_after_it_keep_their_times(container, c
     assert seen[-1] == pytest.approx([frame.t for frame in read_video(io.BytesIO(whole))][-1], abs=0.01)
 
 
+@pytest.mark.parametrize(("container", "codec"), [("flv", "flv"), ("ogg", "libvpx")])
+def test_a_cut_between_two_frames_is_noticed_by_the_containers_ending(container, codec):
+    whole = streamed(container, noise(60), codec)
+    assert len(list(read_video(io.BytesIO(whole)))) == 60
+    assert 0 < len(times_until_broken(whole[: whole.rindex(b"OggS")] if container == "ogg" else whole[:-2])) <= 60
+
+
+def test_the_loss_of_any_one_packet_of_video_in_a_transport_stream_is_noticed():
+    whole = streamed("mpegts", noise(3), "libx264")
+    video = [start for start in range(0, len(whole), 188) if whole[start + 1] & 0x1F == 1]
+    assert len(video) > 10
+    for start in video[1:-1]:
+        times_until_broken(whole[:start] + whole[start + 188 :])
+
+
+def test_hdr10_gives_the_grey_of_the_same_scene_in_sdr(tmp_path):
+    def hdr10(stream):
+        stream.pix_fmt, stream.codec_context.color_trc = "yuv420p10le", 16
+
+    # By ST 2084, these are 1, 10, 100 and 1000 nits.
+    signal = np.repeat(np.round(255 * np.array([0.150, 0.300, 0.508, 0.752])).astype(np.uint8), 16)
+    path = write_video(tmp_path / "hdr.mp4", [np.tile(signal[:, None], (48, 1, 3))], prepare=hdr10)
+    expected = 255 * np.minimum(np.array([1, 10, 100, 1000]) / 203, 1) ** (1 / 2.4)
+    assert next(read_video(path)).grey()[24, 8::16] == pytest.approx(expected, abs=5)
+
+
 def test_padding_after_a_matroska_file_is_no_damage(tmp_path):
     path = write_video(tmp_path / "padded.mkv", noise(3))
     path.write_bytes(path.read_bytes() + bytes(512))

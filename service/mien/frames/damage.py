@@ -1,18 +1,15 @@
 """Notices that a video has lost data, which FFmpeg mostly passes over in silence."""
 
-import io
 from typing import BinaryIO
 
 import av
 
+from mien.frames import containers
+
 _MISSING_END = 0.5  # seconds short of the stated length from which a file counts as cut off
 _JOIN_PACKETS = 2  # FFmpeg marks a break in a transport stream up to this many packets early.
 _GAP_STEPS = 2.5  # A pause of this many frames is more than uneven timing.
-
-_TS_SYNC, _TS_PACKET_BYTES = b"\x47", (188, 204)  # An .mts packet is one of 188 bytes behind a prefix.
-# Matroska's elements (RFC 9559) that hold the frames.
-_SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
-_LONGEST_ID, _LONGEST_SIZE = 4, 8
+_ENDS_WHOLE = {"mpegts": containers.ts_ends_whole, "flv": containers.flv_ends_whole, "ogg": containers.ogg_ends_whole}
 
 
 class DamageDetector:
@@ -62,43 +59,13 @@ class DamageDetector:
         """After the last packet. `file` is None if it cannot be read again."""
         if self.reached < self._end - _MISSING_END:
             return f"breaks off at {self.reached:.2f} s of {self._end:.2f} s"
-        if file and self._transport and not _ends_with_a_whole_packet(file):
+        kind = self._stream.container.format.name
+        if file and kind in _ENDS_WHOLE and not _ENDS_WHOLE[kind](file):
             return f"breaks off at {self.reached:.2f} s"
-        if file and "matroska" in self._stream.container.format.name and not _has_whole_elements(file):
+        if file and "matroska" in kind and not containers.matroska_is_whole(file):
             return f"breaks off at {self.reached:.2f} s, or has lost a part before that"
         if self.damaged_at is not None:
             return f"is damaged: frames are missing or cannot be decoded, first at about {self.damaged_at:.1f} s"
+        if file and self._transport and containers.ts_has_hole(file, self._stream.id):
+            return "is damaged: some of its packets are missing"
         return None
-
-
-def _ends_with_a_whole_packet(file: BinaryIO) -> bool:
-    length = file.seek(0, io.SEEK_END)
-    for size in _TS_PACKET_BYTES:
-        file.seek(max(length - size, 0))
-        if file.read(1) == _TS_SYNC:
-            return True
-    return False
-
-
-def _has_whole_elements(file: BinaryIO) -> bool:
-    """Follows a Matroska file from element to element. A recorder that writes as it goes states no other length."""
-    position, end = 0, file.seek(0, io.SEEK_END)
-    while position < end:
-        file.seek(position)
-        head = file.read(_LONGEST_ID + _LONGEST_SIZE).ljust(_LONGEST_ID + _LONGEST_SIZE, b"\0")
-        # RFC 8794: the place of a number's first set bit gives its length in bytes.
-        id_bytes = 9 - head[0].bit_length()
-        if id_bytes > _LONGEST_ID or (size_bytes := 9 - head[id_bytes].bit_length()) > _LONGEST_SIZE:
-            return False
-        unknown = (1 << 7 * size_bytes) - 1
-        size = int.from_bytes(head[id_bytes : id_bytes + size_bytes]) & unknown
-        position += id_bytes + size_bytes
-        if size == unknown:
-            continue
-        if position + size > end:
-            return False
-        if head.startswith(_SEGMENT):
-            end = position + size  # Padding may follow.
-        elif not head.startswith(_CLUSTER):
-            position += size
-    return position == end

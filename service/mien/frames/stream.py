@@ -1,6 +1,5 @@
 """Opens video that is being sent: by a network camera, a server or a pipe."""
 
-import re
 import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,8 +13,6 @@ from mien.frames.video import ANY_TAGS, FORMATS
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 UNSTAMPED = ("mpjpeg", "mjpeg", "h264", "hevc")  # FFmpeg makes up the times of these formats' frames.
 _SILENT_SECONDS = 5  # after which a connection counts as lost
-# Many cameras take their settings in the path: /user=ann_password=secret_channel=1.sdp
-_SETTINGS_IN_PATH = re.compile(r"[^/;&]*(=|%3D).*", re.IGNORECASE)
 _OPTIONS = {
     "format_whitelist": f"{FORMATS},rtsp,mpjpeg,mjpeg",
     "rtsp_transport": "tcp",  # Over UDP, lost packets smear the picture, and firewalls block it.
@@ -27,12 +24,12 @@ _OPTIONS = {
 
 
 def public_name(url: str) -> str:
-    """Without the password or token that a camera's address often holds."""
+    """The scheme, host and port. Any other part of a camera's address may hold a password or a token."""
     try:
         parts = urlsplit(url)
         # A password with a slash, a question mark or a hash in it would pass for a port, and the rest for a path.
         if parts.scheme in SCHEMES and parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@"):
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{_SETTINGS_IN_PATH.sub('', parts.path)}"
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     except ValueError:
         pass
     raise MienError(

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -32,6 +33,8 @@ _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # by their numbers in H.273. T
 # PyAV 18, the last for Python 3.11, raises on a tag that is not UTF-8. Later ones do not, and refuse this argument.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _DEEP = {"gray": "gray16le", "bgr24": "bgr48le"}
+_PQ = 16  # the transfer curve's number in H.273
+_HDR_WHITE, _KNEE = 203, 0.8  # nits (ITU-R BT.2408), and the grey above which highlights are compressed
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
 _USUAL_RATE = 25
@@ -71,6 +74,10 @@ class VideoFrame:
     _reformatter: VideoReformatter
 
     def grey(self) -> Pixels:
+        grey = self._grey()
+        return np.asarray(cv2.LUT(grey, _pq_to_usual())) if self._frame.color_trc == _PQ else grey
+
+    def _grey(self) -> Pixels:
         frame = self._frame
         if frame.format.name != "yuv420p" or frame.width != self._width or frame.color_range == ColorRange.JPEG:
             return self._pixels("gray")
@@ -101,6 +108,16 @@ class VideoFrame:
         return self._reformatter.reformat(
             self._frame, self._width, format=layout, src_colorspace=matrix, dst_colorspace=matrix, threads=1
         )
+
+
+@functools.cache
+def _pq_to_usual() -> Pixels:
+    """HDR10's curve leaves a face flat, which shifts its units. That of HLG is near enough to the usual one."""
+    power = np.linspace(0, 1, 256) ** (1 / 78.84375)  # SMPTE ST 2084
+    nits = 10_000 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.1593017578125)
+    grey = (nits / _HDR_WHITE) ** (1 / 2.4)
+    highlights = _KNEE + (1 - _KNEE) * np.tanh((grey - _KNEE) / (1 - _KNEE))
+    return np.asarray(np.rint(255 * np.where(grey < _KNEE, grey, highlights)), np.uint8)
 
 
 def _view(plane: VideoPlane) -> Pixels:
