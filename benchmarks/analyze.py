@@ -59,10 +59,11 @@ def ours(video, output, *flags, cores=None):
 
 
 def in_full_hd(video, scratch):
-    """Enlarged, and encoded with x264's defaults."""
+    """Enlarged, and encoded as a screen recorder would."""
     path = scratch / f"{video.stem}-1080p.mp4"
     with av.open(video) as source, av.open(path, "w") as target:
-        stream = target.add_stream("libx264", source.streams.video[0].average_rate, width=1920, height=1080)
+        stream = target.add_stream("libx264", source.streams.video[0].average_rate, {"preset": "veryfast"})
+        stream.width, stream.height = 1920, 1080
         for frame in source.decode(video=0):
             target.mux(stream.encode(frame.reformat(1920, 1080, interpolation="BICUBIC")))
         target.mux(stream.encode())

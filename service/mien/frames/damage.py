@@ -1,5 +1,6 @@
 """Notices that a video has lost data, which FFmpeg mostly passes over in silence."""
 
+from fractions import Fraction
 from typing import BinaryIO
 
 import av
@@ -10,6 +11,10 @@ _MISSING_END = 0.5  # seconds short of the stated length from which a file count
 _JOIN_PACKETS = 2  # FFmpeg marks a break in a transport stream up to this many packets early.
 _GAP_STEPS = 2.5  # A pause of this many frames is more than uneven timing.
 _ENDS_WHOLE = {"mpegts": containers.ts_ends_whole, "flv": containers.flv_ends_whole, "ogg": containers.ogg_ends_whole}
+
+
+def seconds(stamp: int, tick: Fraction) -> float:
+    return stamp * tick.numerator / tick.denominator  # Arithmetic on fractions would slow every frame.
 
 
 class DamageDetector:
@@ -29,10 +34,10 @@ class DamageDetector:
             self.damaged_at = self.reached
 
     def see(self, packet: "av.Packet[av.stream.Stream]") -> None:
-        if not packet.size or not packet.time_base:
+        if not packet.size or not (tick := packet.time_base):
             return
         if packet.stream is self._stream and packet.dts is not None:
-            now = float(packet.dts * packet.time_base)
+            now = seconds(packet.dts, tick)
             step, self._last = 0.0 if self._last is None else now - self._last, now
             if self._transport:
                 self._follow_break(packet, step)
@@ -41,8 +46,8 @@ class DamageDetector:
             self.note_damage()
         if packet.pts is not None:
             # FLV and WMV do not say how long a frame lasts, but count it in their length.
-            duration = float(packet.duration * packet.time_base) if packet.duration else self._longest_step
-            self.reached = max(self.reached, float(packet.pts * packet.time_base) + duration)
+            duration = seconds(packet.duration, tick) if packet.duration else self._longest_step
+            self.reached = max(self.reached, seconds(packet.pts, tick) + duration)
 
     def _follow_break(self, packet: "av.Packet[av.stream.Stream]", step: float) -> None:
         """The packets' counter also breaks where two recordings are joined. There a key frame follows at once."""

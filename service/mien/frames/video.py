@@ -15,6 +15,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
@@ -172,15 +173,17 @@ def frames_of(
         raise too_long
     reformatter, first, detector = VideoReformatter(), None, damage.DamageDetector(stream, start, end)
     stated = Stated(start, end, float(stream.average_rate or stream.guessed_rate or _USUAL_RATE))
+    size = None
     if since is not None:
         _seek_before(container, stream, since)
     for t, (frame, *_, aspect, position) in _timed(_decode(container, stream, detector, name), stream):
         if since is not None and t < since:
             detector.damaged_at = None  # A decoder that starts in the middle misses the frames that others refer to.
             continue
-        width = round(frame.width * aspect)
+        width = frame.width if aspect == 1 else round(frame.width * aspect)
         first = t if first is None else first
-        _check_size(width, frame.height, max_pixels, name)
+        if (width, frame.height) != size:
+            _check_size(*(size := (width, frame.height)), max_pixels, name)
         if t - first > max_seconds:
             raise too_long
         share = min((t - first) / (end - start or math.inf), 1)
@@ -257,16 +260,16 @@ class _Decoded(NamedTuple):
 
 def _timed(frames: Iterator[_Decoded], stream: av.VideoStream) -> Iterator[tuple[float, _Decoded]]:
     """Each frame's own time, mended where it would not rise."""
-    period = float(1 / (stream.guessed_rate or _USUAL_RATE))
+    period, tick = float(1 / (stream.guessed_rate or _USUAL_RATE)), stream.time_base
     t, offset, last_decoded = -math.inf, 0.0, None
     for decoded in frames:
         # After a hole, the decoder lets go of an old frame late. Then the packets' times still rise.
         rising = decoded.decoded_at is not None and last_decoded is not None and decoded.decoded_at > last_decoded
         last_decoded = decoded.decoded_at
-        if decoded.stamp is None or stream.time_base is None:
+        if decoded.stamp is None or tick is None:
             t = t + period if math.isfinite(t) else 0.0
         else:
-            own = float(decoded.stamp * stream.time_base)
+            own = damage.seconds(decoded.stamp, tick)
             if own + offset < t - _RESTART and not rising:
                 offset = t + period - own
             t = own + offset if own + offset > t else t + _LEAST_STEP
@@ -310,7 +313,7 @@ def _decode(
 
 def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
     """Applies the display matrix, which takes (x, y) to (a x + c y, b x + d y): a phone's turn, or a flip."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # `frame.side_data` would leave a cycle to collect.
     if matrix is None:
         return pixels
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
