@@ -57,6 +57,17 @@ class ContinuityParameters:
     over_last_local_change: float = 2
     no_local_cut: float = 0.03  # Below this there is no cut, whatever the rest of the frame does: a new slide, say.
 
+    # Another head before the same background, by the `scene.pattern_change` of the surroundings less the last frame's.
+    # The face's shape must change too. A hand that sweeps past a face stays below these.
+    other_head: float = 0.35
+    other_head_per_second: float = 5.5
+    most_other_head: float = 0.8
+    other_head_per_degree: float = 0.02
+    # A fit that leaps has gone over to a face in front if its pattern changes by this much,
+    covering_head: float = 1.0
+    over_change_in_place: float = 2  # which is this many times the change in its old place,
+    clear_face: float = 0.9  # and if it has this much confidence: one on a hand leaps too.
+
     anchor_radius: float = 0.08  # A face is anchored where it has stayed within this many crop sides,
     anchor_seconds: float = 0.25  # for this long.
     anchor_left: float = 0.9  # It has left its anchor once it is this many crop sides away.
@@ -75,6 +86,7 @@ class LastSeen:
     earlier_layout: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
     earlier_surroundings: Pixels = field(default_factory=lambda: np.zeros(0, np.uint8))
+    comparable: bool = False  # by its pattern: the face was uncovered, and the earlier views are from the frame before
 
     def could_move_to(self, fit: Fit, t: float) -> bool:
         shifted, elapsed = abs(fit.crop.centre - self.crop.centre) / self.crop.size, t - self.t
@@ -104,25 +116,53 @@ class LastSeen:
         if (change := scene.change(self.layout, layout)) <= least:
             return False
         change -= CONTINUITY.over_last_change * scene.change(self.earlier_layout, self.layout)
-        return change > CONTINUITY.sure_cut or (
-            change > least and _shape_difference(self.points, fit) > CONTINUITY.other_shape
-        )
+        return change > CONTINUITY.sure_cut or (change > least and self._has_other_shape(fit))
 
     def is_local_cut_to(self, fit: Fit, t: float, frame: Frame, surroundings: Pixels) -> bool:
         """`surroundings` are those of `fit`."""
-        if scene.is_steady(self.surroundings, surroundings):
-            return False
         turned = min(math.dist(fit.pose, self.pose), CONTINUITY.brisk_turn * (t - self.t))
         by_turn = CONTINUITY.local_cut_per_degree * max(turned - CONTINUITY.slight_turn, 0)
         # They stay the same around a face if the camera moves, and in their place if only the head does.
         return (
             self._is_sudden(scene.change(self.surroundings, surroundings) - by_turn, t)
             and self._is_sudden(scene.change(self.surroundings, scene.surroundings(frame, self.crop)) - by_turn, t)
-            and _shape_difference(self.points, fit) > CONTINUITY.other_shape
+            and self._has_other_shape(fit)
         )
 
+    def is_other_head(self, fit: Fit, t: float, frame: Frame, surroundings: Pixels) -> bool:
+        """In one studio or seat most cells stay the same, but hair, face and clothes make another pattern."""
+        if not (self.comparable and is_uncovered(fit)):
+            return False
+        least = min(CONTINUITY.other_head + CONTINUITY.other_head_per_second * (t - self.t), CONTINUITY.most_other_head)
+        least += CONTINUITY.other_head_per_degree * math.dist(fit.pose, self.pose)
+        if (change := scene.pattern_change(self.surroundings, surroundings)) <= least:
+            return False
+        least += scene.pattern_change(self.earlier_surroundings, self.surroundings)
+        return min(change, self._pattern_change_in_place(frame)) > least and self._has_other_shape(fit)
+
+    def is_covered_by(self, fit: Fit, frame: Frame, surroundings: Pixels) -> bool:
+        """Whether the picture has stayed in place while the fit has leapt, to a face that is passing in front."""
+        if abs(fit.crop.centre - self.crop.centre) < CONTINUITY.leap * self.crop.size:
+            return False
+        change = scene.pattern_change(self.surroundings, surroundings)
+        return (
+            fit.confidence > CONTINUITY.clear_face
+            and change > CONTINUITY.covering_head
+            and change > CONTINUITY.over_change_in_place * self._pattern_change_in_place(frame)
+            and self._has_other_shape(fit)
+        )
+
+    def _pattern_change_in_place(self, frame: Frame) -> float:
+        return scene.pattern_change(self.surroundings, scene.surroundings(frame, self.crop))
+
+    def _has_other_shape(self, fit: Fit) -> bool:
+        return _shape_difference(self.points, fit) > CONTINUITY.other_shape
+
     def has_same(self, surroundings: Pixels) -> bool:
-        return scene.change(self.surroundings, surroundings) < CONTINUITY.no_local_cut
+        return (
+            scene.is_steady(self.surroundings, surroundings)
+            or scene.change(self.surroundings, surroundings) < CONTINUITY.no_local_cut
+        )
 
     def _is_sudden(self, change: float, t: float) -> bool:
         excess = change - _local_cut(t - self.t)
@@ -132,11 +172,8 @@ class LastSeen:
         return scene.change(self.earlier_surroundings, self.surroundings)
 
     def is_cut_after_gap(self, fit: Fit, layout: Pixels) -> bool:
-        change = scene.change(self.layout, layout)
-        other_shape = _shape_difference(self.points, fit) > CONTINUITY.other_shape
-        return not is_near(self.crop, fit.crop) or change > (
-            CONTINUITY.gap_cut if other_shape else scene.SCENE.other_scene
-        )
+        least = CONTINUITY.gap_cut if self._has_other_shape(fit) else scene.SCENE.other_scene
+        return not is_near(self.crop, fit.crop) or scene.change(self.layout, layout) > least
 
     def is_cut_to_reshaped(self, fit: Fit) -> bool:
         """For a frame of another aspect ratio, whose cells differ from the last one's even in the same scene."""
@@ -190,6 +227,10 @@ def _local_cut(elapsed: float) -> float:
     if elapsed > CONTINUITY.long_seconds:
         return CONTINUITY.late_local_cut
     return min(CONTINUITY.local_cut + CONTINUITY.local_cut_per_second * elapsed, CONTINUITY.most_local_cut)
+
+
+def is_uncovered(fit: Fit) -> bool:
+    return min(fit.visibility.values()) > 0.5
 
 
 def size_difference(first: Crop, second: Crop) -> float:

@@ -12,7 +12,7 @@ from mien.core.arrays import Pixels, Points, Snapshot
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop
 from mien.tracking import scene
-from mien.tracking.continuity import Anchor, LastSeen, Vacancy, is_near, size_difference
+from mien.tracking.continuity import Anchor, LastSeen, Vacancy, is_near, is_uncovered, size_difference
 from mien.tracking.finder import Finder, Progress, SearchRequest
 from mien.tracking.liveness import LIVENESS, Liveness, patience
 from mien.tracking.passing import Course
@@ -47,6 +47,7 @@ class Track(Generic[Memory]):
     course: Course = field(default_factory=Course)
     liveness: Liveness = field(default_factory=Liveness)
     vacancy: Vacancy | None = None  # while it is out of sight
+    covered: bool = False  # by a passer-by for whom there is no room. `memory` is then of that face.
 
     def watch_place(self, frame: Frame, interval: float) -> None:
         """For each frame after the one in which it was last seen, until it is seen again."""
@@ -95,9 +96,10 @@ class _Now(NamedTuple):
     t: float
     layout: Pixels
     seen: dict[int, Sighting]
+    passers: list[Crop]  # the faces that cover a track, and have none
 
     def crops(self) -> list[Crop]:
-        return [sighting.fit.crop for sighting in self.seen.values()]
+        return [sighting.fit.crop for sighting in self.seen.values()] + self.passers
 
 
 class _Face(NamedTuple, Generic[Memory]):
@@ -125,7 +127,7 @@ class Identities(Generic[Memory]):
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
         """The faces in this frame, by id. A track that ends is gone from `tracks`."""
-        now = _Now(frame, t, scene.layout(frame), {})
+        now = _Now(frame, t, scene.layout(frame), {}, [])
         self._end_absent_tracks(t)
         self._follow_resolution(now)
         self._follow(now)
@@ -157,7 +159,8 @@ class Identities(Generic[Memory]):
         for key, track in list(self.tracks.items()):
             if interval > IDENTITIES.gap and not track.excused:
                 track.excused = interval
-            if t - track.last.t - track.excused - track.course.hidden > GRACE_SECONDS:
+            hidden = 0.0 if track.covered else track.course.hidden  # Someone who stays in front gets the place.
+            if t - track.last.t - track.excused - hidden > GRACE_SECONDS:
                 del self.tracks[key]
 
     def _missing(self, now: _Now) -> dict[int, Track[Memory]]:
@@ -175,7 +178,7 @@ class Identities(Generic[Memory]):
                 for scale in (frame.width / stream.width, frame.height / stream.height)
             ]
             track.last.crop = min(guesses, key=lambda guess: self._misfit(guess, now))
-            track.anchor, track.course = Anchor(), Course()
+            track.anchor, track.course, track.covered = Anchor(), Course(), False
         if not math.isclose(frame.width * stream.height, frame.height * stream.width, rel_tol=IDENTITIES.same_aspect):
             stream.reshaped_at = now.t
         self._rivals.forget()
@@ -197,6 +200,8 @@ class Identities(Generic[Memory]):
             if unbroken := track.last.t == self._stream.t >= max(self._stream.resized_at, now.t - GRACE_SECONDS):
                 found = self._if_in_view(self._tracker.update(track.memory, now.frame, now.t - track.last.t), now)
             else:
+                if track.covered:
+                    self._follow_passer(track, now)
                 found = self._start(track.last.crop, now)
                 track.watch_place(now.frame, interval)
             if found:
@@ -215,6 +220,8 @@ class Identities(Generic[Memory]):
             elif key not in self.tracks or self._is_cut(track, face, now):
                 self.tracks.pop(key, None)
                 self._admit(face, now)
+            elif unbroken and track.last.is_covered_by(fit, now.frame, face.surroundings):
+                self._hide_behind(track, face, now)
             else:
                 self._see(key, face, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
                 if track.anchor.is_left(track.last):
@@ -222,6 +229,21 @@ class Identities(Generic[Memory]):
         for track in self._missing(now).values():
             if not track.vacancy:
                 track.watch_place(now.frame, interval)
+
+    def _hide_behind(self, track: Track[Memory], face: _Face[Memory], now: _Now) -> None:
+        track.course.front = face.fit.crop
+        if len(self.tracks) < self._most:
+            self._begin(Track(face.memory), face, now)
+        else:
+            track.covered, track.memory = True, face.memory
+            now.passers.append(face.fit.crop)
+
+    def _follow_passer(self, track: Track[Memory], now: _Now) -> None:
+        found = self._tracker.update(track.memory, now.frame, now.t - self._stream.t)
+        track.covered = bool(found)
+        if found:
+            fit, track.memory = found
+            now.passers.append(fit.crop)
 
     def _is_taken(self, fit: Fit, now: _Now) -> bool:
         return any(map(fit.crop.overlaps, now.crops()))
@@ -237,13 +259,16 @@ class Identities(Generic[Memory]):
         last, fit = track.last, face.fit
         if last.t < self._stream.reshaped_at:
             return last.is_cut_to_reshaped(fit)
+        if last.has_same(face.surroundings):
+            return False
+        if last.t == self._stream.t and last.is_other_head(fit, now.t, now.frame, face.surroundings):
+            return True
         if (not track.vacancy or track.interrupted) and last.is_local_cut_to(fit, now.t, now.frame, face.surroundings):
             return True
-        if track.course.front and any(sighting.continuous for sighting in now.seen.values()):
+        if track.course.front and (now.passers or any(sighting.continuous for sighting in now.seen.values())):
             return False  # The people who pass have changed the scene. A cut would have ended their tracks too.
         after_gap = now.t - last.t > GRACE_SECONDS
-        in_frame = last.is_cut_after_gap(fit, now.layout) if after_gap else last.is_cut_to(fit, now.t, now.layout)
-        return in_frame and not last.has_same(face.surroundings)
+        return last.is_cut_after_gap(fit, now.layout) if after_gap else last.is_cut_to(fit, now.t, now.layout)
 
     def _search_is_due(self, now: _Now) -> bool:
         stream, everyone_in_view = self._stream, 0 < len(now.seen) == len(self.tracks)
@@ -273,11 +298,11 @@ class Identities(Generic[Memory]):
                 return
         # A face in another scene means a cut, which ends every track. A covered lens shows no face, and ends none.
         for key, track in missing.items():
-            if not now.seen and scene.change(track.last.layout, now.layout) > scene.SCENE.other_scene:
+            if not now.crops() and scene.change(track.last.layout, now.layout) > scene.SCENE.other_scene:
                 del self.tracks[key]
         if len(self.tracks) == self._most:
             # A newcomer may take the place of a face that is out of sight, but not someone who was there all along.
-            oldest = next(iter(missing), None)
+            oldest = next((key for key, track in missing.items() if not track.covered), None)
             if oldest is None or self._is_bystander(fit.crop, missing[oldest].last, now):
                 self._note_bystander(fit.crop)
                 return
@@ -317,10 +342,13 @@ class Identities(Generic[Memory]):
     def _see(self, key: int, face: _Face[Memory], now: _Now, continuous: bool) -> None:
         track = self.tracks[key]
         (fit, track.memory, around), last = face, track.last
-        track.excused, track.vacancy = 0.0, None
+        track.excused, track.vacancy, track.covered = 0.0, None, False
         elapsed = now.t - last.t
+        comparable = continuous and is_uncovered(fit)
         earlier_layout, earlier_around = (last.layout, last.surroundings) if continuous else (now.layout, around)
-        track.last = LastSeen(now.t, fit.crop, fit.pose, fit.points, now.layout, earlier_layout, around, earlier_around)
+        track.last = LastSeen(
+            now.t, fit.crop, fit.pose, fit.points, now.layout, earlier_layout, around, earlier_around, comparable
+        )
         if continuous:
             track.course.follow(last.crop, fit.crop, elapsed)
         else:

@@ -19,6 +19,7 @@ class SceneParameters:
     dark: float = 8.0  # Grey levels added before the logarithm, so that noise in shadows is no change.
     # A `change` of this much is another scene. A head that fills the frame and turns 20 degrees makes 0.2.
     other_scene: float = 0.23
+    least_contrast: float = 0.02  # between neighbouring cells, in the logarithm. A fainter pattern is noise.
     steady: float = 2  # A frame whose cells change by fewer grey levels than this, on average, is steady.
     background_change: float = 6  # Grey levels by which one cell of the background must change to count,
     body_change: float = 20  # and one below a face, where the body is.
@@ -62,6 +63,17 @@ def is_steady(before: Pixels, after: Pixels) -> bool:
 def change(before: Pixels, after: Pixels) -> float:
     """That of the median cell, which a moving head mostly leaves alone."""
     return _median(_changes(before, after))
+
+
+def pattern_change(before: Pixels, after: Pixels) -> float:
+    """That of which cells are lighter than their neighbours, whatever the contrast: 1.4 for unrelated pictures."""
+    return cv2.norm(_pattern(before), _pattern(after), cv2.NORM_L1) / before.size
+
+
+def _pattern(cells: Pixels) -> Floats:
+    light = _LOGARITHMS.take(cells)
+    contrast = light - cv2.blur(light, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    return np.asarray(contrast / max(cv2.norm(contrast, cv2.NORM_L1) / cells.size, SCENE.least_contrast))
 
 
 def change_under(crop: Crop, frame: Frame, before: Pixels, after: Pixels) -> float:
