@@ -15,7 +15,6 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
@@ -313,7 +312,7 @@ def _decode(
 
 def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
     """Applies the display matrix, which takes (x, y) to (a x + c y, b x + d y): a phone's turn, or a flip."""
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # `frame.side_data` would leave a cycle to collect.
+    matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return pixels
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
