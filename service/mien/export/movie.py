@@ -19,7 +19,7 @@ _TICK = Fraction(1, 90_000)
 _LONGEST_PAUSE = float(2**31 * _TICK)  # FFmpeg writes a longer one without an error, and reads it as none.
 _COMPACT = {"preset": "superfast", "crf": "23"}
 # A third of the time, since encoding is most of an overlay's. A fixed quantiser spares the analysis of each frame.
-_QUICK = {"preset": "ultrafast", "qp": "26", "deblock": "0:0"}
+_QUICK = {"preset": "ultrafast", "qp": "28", "deblock": "0:0"}
 _MOST_WAITING = 4  # frames, so that a slow encoder holds up the caller instead of filling the memory
 # In pieces of a second, each of which can be played without an index at the file's end.
 _AS_IT_GOES = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
