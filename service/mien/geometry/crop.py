@@ -79,11 +79,11 @@ class Crop(NamedTuple):
 
     def cut(self, picture: Pixels, pixels: int, fill: int | None = None) -> Pixels:
         """The piece at `pixels` a side. Beyond the picture it is `fill`, or else the nearest edge."""
-        crop = self
-        if self.size >= 2 * pixels:
-            picture, crop = self._halved_surroundings(picture, int(math.log2(self.size / pixels)))
-        step = crop.side / pixels
-        return resample(picture, crop.centre - step * (1 + 1j) * (pixels - 1) / 2, step, (pixels, pixels), fill)
+        centre, side = self
+        if abs(side) >= 2 * pixels:
+            picture, (centre, side) = self._halved_surroundings(picture, int(math.log2(self.size / pixels)))
+        step = side / pixels
+        return resample(picture, centre - step * (1 + 1j) * (pixels - 1) / 2, step, (pixels, pixels), fill)
 
     def _halved_surroundings(self, picture: Pixels, times: int) -> tuple[Pixels, "Crop"]:
         """Bilinear sampling skips pixels beyond a step of two, so average those near the crop first."""

@@ -26,10 +26,9 @@ class Pose(NamedTuple):
 
     def rotation(self) -> Floats:
         """From the head's axes to the camera's: intrinsic yaw, then pitch, then roll."""
-        (cy, sy), (cp, sp), (cr, sr) = ((math.cos(a), math.sin(a)) for a in map(math.radians, self))
-        yaw = np.array([[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]])
-        pitch = np.array([[1, 0, 0], [0, cp, sp], [0, -sp, cp]])
-        return np.asarray(yaw @ pitch @ in_plane(complex(cr, sr)))
+        (cy, sy), (cp, sp), (cr, sr) = [(math.cos(a), math.sin(a)) for a in map(math.radians, self)]
+        unrolled = (cy, sy * sp, -sy * cp), (0.0, cp, sp), (sy, -cy * sp, cy * cp)
+        return np.array([(x * cr + y * sr, y * cr - x * sr, z) for x, y, z in unrolled])
 
 
 def in_plane(direction: complex) -> Floats:

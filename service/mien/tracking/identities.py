@@ -120,10 +120,11 @@ class Identities(Generic[Memory]):
 
     def max_reduction(self, width: int, height: int) -> float:
         """How many times smaller the next frame, of this size, may be decoded."""
-        allowed = [self._tracker.max_reduction(track.last.crop) for track in self.tracks.values()]
-        if sum(track.last.t == self._stream.t for track in self.tracks.values()) < self._most:
-            allowed.append(self._finder.max_reduction(width, height))
-        return min(allowed)
+        allowed, in_view = math.inf, 0
+        for track in self.tracks.values():
+            allowed = min(allowed, self._tracker.max_reduction(track.last.crop))
+            in_view += track.last.t == self._stream.t
+        return min(allowed, self._finder.max_reduction(width, height)) if in_view < self._most else allowed
 
     def update(self, frame: Frame, t: float) -> dict[int, Sighting]:
         """The faces in this frame, by id. A track that ends is gone from `tracks`."""
@@ -134,12 +135,12 @@ class Identities(Generic[Memory]):
         if len(now.seen) < self._most and self._search_is_due(now):
             for found in self._finder.search(frame, t, self._stream.search, self._search_request(now)):
                 self._admit(_Face.of(found, now), now)
-        if len(now.seen) == len(self.tracks):
-            self._stream.bystanders = self._stream.bystanders[:0]
-        else:
+        if len(now.seen) < len(self.tracks):
             for track in self._missing(now).values():
                 if not track.interrupted:
                     track.course.note_absence(track.last.crop, t - track.last.t, t - self._stream.t, now.crops())
+        elif self._stream.bystanders.size:
+            self._stream.bystanders = self._stream.bystanders[:0]
         self._replace_portrait(now)
         self._stream.t = t
         return dict(sorted(now.seen.items()))
@@ -226,8 +227,8 @@ class Identities(Generic[Memory]):
                 self._see(key, face, now, continuous=unbroken and track.last.could_move_to(fit, now.t))
                 if track.anchor.is_left(track.last):
                     self._check_anchor(key, fit, now)
-        for track in self._missing(now).values():
-            if not track.vacancy:
+        for key, track in self.tracks.items():
+            if key not in now.seen and not track.vacancy:
                 track.watch_place(now.frame, interval)
 
     def _hide_behind(self, track: Track[Memory], face: _Face[Memory], now: _Now) -> None:

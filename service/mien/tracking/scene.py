@@ -1,12 +1,14 @@
 """The coarse pattern of light in a frame, and around a face: enough to notice a cut, and too little to show anyone."""
 
+import functools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from mien.core.arrays import Floats, Pixels
+from mien.core.arrays import Floats, Integers, Pixels
 from mien.frames.frame import Frame
 from mien.geometry.crop import Crop, resample
 
@@ -31,8 +33,15 @@ _LOGARITHMS = np.log(np.arange(256) + SCENE.dark)
 
 
 def layout(frame: Frame) -> Pixels:
-    samples = cv2.resize(frame.pixels, (4 * _COLUMNS, 4 * _ROWS), interpolation=cv2.INTER_NEAREST)
+    samples = frame.pixels.take(_sampled(*frame.pixels.shape))
     return np.asarray(cv2.resize(samples, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA))
+
+
+@functools.lru_cache(64)
+def _sampled(height: int, width: int) -> Integers:
+    """The flat indices of four by four pixels in each cell."""
+    rows, columns = np.ogrid[: 4 * _ROWS, : 4 * _COLUMNS]
+    return np.asarray(rows * height // rows.size * width + columns * width // columns.size)
 
 
 def surroundings(frame: Frame, face: Crop) -> Pixels:
@@ -56,8 +65,8 @@ def _median(cells: Floats) -> float:
 
 
 def is_steady(before: Pixels, after: Pixels) -> bool:
-    """A quick test that most frames pass."""
-    return cv2.norm(before, after, cv2.NORM_L1) < SCENE.steady * before.size
+    """A quick test that most frames pass. For so few cells, a call of OpenCV takes longer."""
+    return sum(map(abs, map(operator.sub, before.tobytes(), after.tobytes()))) < SCENE.steady * before.size
 
 
 def change(before: Pixels, after: Pixels) -> float:

@@ -56,9 +56,10 @@ _PARTS_OF = {count: _Parts.of(scheme) for count, scheme in SCHEMES.items()}
 
 
 def _followed(last: dict[str, float], levels: dict[str, float], elapsed: float, noise: float) -> dict[str, float]:
-    kept = math.exp(-elapsed / SMOOTHING.level_seconds)
+    kept, variance = math.exp(-elapsed / SMOOTHING.level_seconds), noise * noise
     return {
-        name: level + (lag := last[name] - level) * kept / (1 + (lag / noise) ** 2) for name, level in levels.items()
+        name: level + (lag := last[name] - level) * kept / (1.0 + lag * lag / variance)
+        for name, level in levels.items()
     }
 
 
