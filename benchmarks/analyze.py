@@ -110,6 +110,7 @@ def main(
     data: Path = DEFAULT_DATA,
     figure: list[str] = FIGURES,
     video: Annotated[list[str], typer.Option(help="For the figure `peer`.")] = VIDEOS,
+    long: Annotated[Path | None, typer.Option(help="Another video for the figure `cores`.")] = None,
     turns: int = 3,
 ) -> None:
     if not set(figure) <= set(FIGURES) or ("peer" in figure and not mediapipe_python):
@@ -129,7 +130,7 @@ def main(
             usage([*loop, short], scratch)
             rich.print(against_peer(loop, [videos / name for name in video], scratch, turns))
         if "cores" in figure:
-            rich.print(on_more_cores(videos / LONG, scratch, turns))
+            rich.print(on_more_cores(long or videos / LONG, scratch, turns))
         if "overlay" in figure:
             rich.print(with_overlay(in_full_hd(videos / ENLARGED, scratch), scratch, turns))
 
