@@ -21,14 +21,27 @@ from groups import FPS, SWAY_FRAMES, Group, Studio
 from mien.client import Client
 from mien.core.wire import HEADER, MAGIC
 from mien.datasets.teachers.landmarker import MediaPipe
-from mien.options import TRACKER_POINTS
 from service_bench import serving
 
-TRACKERS = tuple(TRACKER_POINTS)
 SIZES = [Group(160, 120), Group(640, 480), Group(1920, 1080), Group(3840, 2160)]
-_SECONDS = 1  # for each cell of a stream
+SMALL_AND_LARGE = SIZES[0], Group(1920, 1080, 4)
+CONDITIONS = [
+    {"label": "too close", "all": [{"signal": "position.z", "below": 350}]},
+    {"label": "drowsy", "all": [{"signal": "eyes.left", "below": 0.4}, {"signal": "eyes.right", "below": 0.4}]},
+    {"label": "yawning", "all": [{"signal": "AU26", "above": 3}], "none": ["speaking"]},
+]
+EVERY_INCLUDE = "blendshapes,landmarks_3d,sides"
+OPTIONS = {
+    "Default": {},
+    **{f"`include={name}`": {"include": name} for name in EVERY_INCLUDE.split(",")},
+    "All of `include`": {"include": EVERY_INCLUDE},
+    "`fov=90`": {"fov": 90},
+    "Rules with conditions": {"rules": CONDITIONS},
+}
+_INTERFACES = "Library", "WebSocket", "REST", "Python client", "`mien.js`"
+_SECONDS = 0.3  # for each cell of a stream
 _WARM_UP = 3  # frames, in which the faces are found
-_BROWSER_SECONDS = 2.5
+_BROWSER_SECONDS = 1.5
 
 
 class Bench(NamedTuple):
@@ -37,9 +50,23 @@ class Bench(NamedTuple):
     scratch: Path
     mediapipe_python: Path
     peers: Path
+    tracker: str
 
     def peer(self, mode, faces):
         return MediaPipe(self.mediapipe_python, self.peers, mode, faces)
+
+    def features(self):
+        """Options by their titles. Only the default tracker has what `include` adds."""
+        return {
+            title: options for title, options in OPTIONS.items() if self.tracker == "neural" or "include" not in options
+        }
+
+    @contextlib.contextmanager
+    def browser(self, group):
+        """Chromium, whose camera shows the group."""
+        camera = write_camera(self.scratch / "camera.y4m", self.studio.pictures(group, SWAY_FRAMES))
+        with chromium(shutil.which("chromium"), camera) as browser:
+            yield browser
 
     def client(self):
         return Client(self.server.url, timeout=600)
@@ -83,84 +110,96 @@ def per_frame(update, frames):
 
 
 def streams(bench):
-    yield "Frames", "Tracker", "Decoding", "MediaPipe", "Library", "WebSocket", "REST", "Python client", "`mien.js`"
-    cases = [(group, group.faces) for group in (*SIZES, Group(1280, 720, 4), Group(1920, 1080, 32))]
+    yield "Frames", "Decoding", "MediaPipe", *_INTERFACES
+    cases = [(group, group.faces) for group in (*SIZES, SMALL_AND_LARGE[1], Group(1920, 1080, 32))]
     for group, faces in [*cases, (SIZES[1], "all")]:
         frames = bench.studio.stream(group)
         with bench.peer("video", 32 if faces == "all" else faces) as peer:
             answers = [peer.ask(frame, number / FPS) for number, frame in enumerate(frames)][_WARM_UP:]
         theirs = 1000 * statistics.mean(answer.cpu_seconds for answer in answers)
-        shared = per_frame(decode, frames), beside_count(theirs, len(answers[-1].meshes), group.faces)
-        camera = write_camera(bench.scratch / "camera.y4m", bench.studio.pictures(group, SWAY_FRAMES))
-        for tracker in TRACKERS:
-            options = {"tracker": tracker, "faces": faces}
-            first = [f"{group}, `faces=all`" if faces == "all" else group, tracker, *shared]
-            yield (
-                *(first if tracker == TRACKERS[0] else [None, tracker, None, None]),
-                *_stream_row(bench, frames, group, options),
-                _in_the_browser(bench, camera, group, options),
-            )
+        with bench.browser(group) as browser:
+            ours = _every_interface(bench, browser, group, {"faces": faces})
+        title = f"{group}, `faces=all`" if faces == "all" else group
+        yield title, per_frame(decode, frames), beside_count(theirs, len(answers[-1].meshes), group.faces), *ours
 
 
-def _stream_row(bench, frames, group, options):
-    session, found = mien.Session(**options), []
+def options(bench):
+    """What each option costs a stream."""
+    yield "Frames", "Options", *_INTERFACES
+    for group in SMALL_AND_LARGE:
+        with bench.browser(group) as browser:
+            for title, chosen in bench.features().items():
+                cells = _every_interface(bench, browser, group, chosen | {"faces": group.faces})
+                yield None if chosen else group, title, *cells
+
+
+def _every_interface(bench, browser, group, chosen):
+    chosen = chosen | {"tracker": bench.tracker}
+    return *_without_a_browser(bench, group, chosen), _in_the_browser(bench, browser, group, chosen)
+
+
+def _without_a_browser(bench, group, chosen):
+    frames, session, found = bench.studio.stream(group), mien.Session(**chosen), []
     spent = per_frame(lambda frame, t: found.append(len(session.update(frame, t).faces)), frames)
     yield beside_count(spent, found[-1], group.faces)
-    with bench.server.stream(urlencode(options), compression=None) as socket:
+    query = urlencode({name: value for name, value in chosen.items() if name != "rules"})
+    with bench.server.stream(query, compression=None) as socket:
 
         def send(frame, t):
             socket.send(HEADER.pack(MAGIC, 0, t) + frame)
             assert '"landmarks"' in socket.recv()
 
+        if "rules" in chosen:
+            socket.send(json.dumps({"type": "rules", "rules": chosen["rules"]}))
         yield per_frame(send, frames)
-    if options["tracker"] == "particles":  # REST sessions refuse it.
+    if bench.tracker == "particles":  # REST sessions refuse it.
         yield None
     else:
         with bench.rest() as request:
-            path = f"{bench.server.session(**options)}/frames"
+            path = f"{bench.server.session(**chosen)}/frames"
             yield per_frame(lambda frame, t: request("POST", path, frame, t=t), frames)
-    with bench.client() as client, client.stream(**options) as stream:
+    with bench.client() as client, client.stream(**chosen) as stream:
         yield per_frame(stream.update, frames)
 
 
-def _in_the_browser(bench, camera, group, options):
+def _in_the_browser(bench, browser, group, chosen):
     """The median delay from capture to result."""
-    with chromium(shutil.which("chromium"), camera) as browser, blank_page(browser, bench.server) as page:
-        log = page.evaluate(RECORD, ["/", options, _BROWSER_SECONDS, group.width, group.height])
-    last = log[len(log) // 2 :]
+    with blank_page(browser, bench.server) as page:
+        log = page.evaluate(RECORD, ["/", chosen, _BROWSER_SECONDS, group.width, group.height])
+    if not (last := log[len(log) // 2 :]):
+        return "no result"
     return beside_count(statistics.median(result["delay"] for result in last), last[-1]["faces"], group.faces)
 
 
 def stills(bench):
-    yield "Picture", "Tracker", "Decoding", "MediaPipe", "Library, `faces` given", "Library", "REST", "Python client"
+    titles = "Library, `faces` given", "Library", "With all of `include`", "REST", "Python client"
+    yield "Picture", "Decoding", "MediaPipe", *titles
     for group in (*SIZES, Group(6000, 4000), Group(1280, 720, 4), Group(6000, 4000, 32)):
-        pictures = bench.studio.stills(group, 16 if group.width < 3000 else 4)
+        pictures = bench.studio.stills(group, 16 if group.width < 3000 else 3)
         with bench.peer("crowd", group.faces) as peer:
             answers = [peer.ask(picture) for picture in pictures[:1] + pictures][1:]
         theirs = np.mean([(1000 * answer.cpu_seconds, len(answer.meshes)) for answer in answers], axis=0).tolist()
-        first = [group, TRACKERS[0], _per_picture(decode, pictures), beside_count(*theirs, group.faces)]
-        for tracker in TRACKERS:
-            yield (
-                *(first if tracker == TRACKERS[0] else [None, tracker, None, None]),
-                *_still_row(bench, pictures, group, tracker),
-            )
+        shared = _per_picture(decode, pictures), beside_count(*theirs, group.faces)
+        yield group, *shared, *_still_row(bench, pictures, group)
 
 
 def _per_picture(call, pictures):
     return statistics.mean([milliseconds(call, picture) for picture in pictures[:1] + pictures][1:])
 
 
-def _still_row(bench, pictures, group, tracker):
-    def in_the_library(faces):
+def _still_row(bench, pictures, group):
+    def in_the_library(**chosen):
         found = []
-        analyze = functools.partial(mien.analyze, tracker=tracker, faces=faces)
+        analyze = functools.partial(mien.analyze, tracker=bench.tracker, **chosen)
         spent = _per_picture(lambda picture: found.append(len(analyze(picture).faces)), pictures)
         return beside_count(spent, statistics.mean(found[1:]), group.faces)
 
-    yield from map(in_the_library, (group.faces, "all"))
+    yield in_the_library(faces=group.faces)
+    yield in_the_library()
+    yield in_the_library(include=EVERY_INCLUDE) if bench.tracker == "neural" else None
     with bench.rest() as request, bench.client() as client:
-        yield _per_picture(lambda picture: request("POST", "/v1/analyze", picture, tracker=tracker), pictures)
-        yield _per_picture(functools.partial(client.analyze, tracker=tracker), pictures)
+        yield _per_picture(lambda picture: request("POST", "/v1/analyze", picture, tracker=bench.tracker), pictures)
+        yield _per_picture(functools.partial(client.analyze, tracker=bench.tracker), pictures)
 
 
 def calls(bench):
@@ -176,7 +215,7 @@ def calls(bench):
         kept = json.loads(stream.baseline().model_dump_json())
         openers = (lambda: contextlib.nullcontext(mien.Session())), client.stream, client.session
         yield "Start and end a session", *(_median(_open_and_close, opener) for opener in openers)
-        every = {"baseline": (), "set_baseline": (kept,), "set_rules": (["agreeing", "disagreeing"],)}
+        every = {"baseline": (), "set_baseline": (kept,), "set_rules": (CONDITIONS,)}
         for name, arguments in (every | {"summary": (), "calibrate": (), "reset": ()}).items():
             methods = (getattr(session, name, None) for session in sessions)
             yield f"`{name}`", *(method and _median(method, *arguments) for method in methods)

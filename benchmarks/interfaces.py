@@ -1,4 +1,4 @@
-"""Every feature through every interface, with each tracker, beside decoding alone and MediaPipe. Use an idle machine.
+"""Every feature through every interface, for one tracker, beside decoding alone and MediaPipe. Use an idle machine.
 
 It prints the Markdown tables of benchmarks/README.md. groups.py makes the inputs. Linux only.
 """
@@ -20,25 +20,29 @@ from service_bench import serving
 
 TABLES = {
     "streams": interface_frames.streams,
+    "options": interface_frames.options,
     "stills": interface_frames.stills,
     "calls": interface_frames.calls,
     "videos": interface_files.videos,
+    "outputs": interface_files.outputs,
+    "live": interface_files.live,
     "growth": interface_files.growth,
 }
 Name = enum.StrEnum("Name", list(TABLES))
-EVERY_TABLE = list(Name)
+QUICK_TABLES = [name for name in Name if name != "growth"]  # That one analyses an hour of video, twice.
 
 
 def main(
     mediapipe_python: Annotated[Path, typer.Option()],
-    table: list[Name] = EVERY_TABLE,
+    table: list[Name] = QUICK_TABLES,
+    tracker: Annotated[str, typer.Option(help="`calls` and `live` always use the default.")] = "neural",
     data: Path = DEFAULT_DATA,
 ) -> None:
     cv2.setNumThreads(1)
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(serving.serving(scratch, "--max-fps=10000"))
-        bench = interface_frames.Bench(Studio(data), server, scratch, mediapipe_python, data / "peers")
+        bench = interface_frames.Bench(Studio(data), server, scratch, mediapipe_python, data / "peers", tracker)
         for name in table:
             print(f"\n{name}\n")
             for number, row in enumerate(TABLES[name](bench)):
