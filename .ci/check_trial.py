@@ -83,6 +83,7 @@ def landmarks(trial: Trial) -> Iterator[Bar]:
 
 def detectors(trial: Trial) -> Iterator[Bar]:
     network = Network(model_files.read(trial.folder, model_files.PROPOSALS))
+    gate = Network(model_files.read(trial.folder, model_files.GATE))
     cascade = load_cascade(trial.folder).cascade
 
     def centre(picture, crop):
@@ -95,6 +96,9 @@ def detectors(trial: Trial) -> Iterator[Bar]:
 
     # Its face score takes far longer to learn than its centre.
     yield Bar("proposals: share of a shift undone", trial.undone(centre), 0.15)
+    windows = [crop.cut(picture, proposals.WINDOW) for picture, crop in trial.faces + trial.elsewhere]
+    scores = [[one(pixels=window)[0].item(proposals.FACE) for window in windows] for one in (gate, network)]
+    yield Bar("gate: correlation with the proposal network's face score", np.corrcoef(scores)[0, 1], 0.3)
     yield Bar("cascade: AUC of faces against scenes", trial.face_area(passes), 0.8)
 
 

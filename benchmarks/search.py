@@ -1,4 +1,4 @@
-"""The two detectors under the same verifier, and what the variance mask saves and costs each."""
+"""The two detectors under the same verifier, and what the gate and the variance mask save and cost."""
 
 import dataclasses
 import time
@@ -14,6 +14,7 @@ from following import folder, held_out_scenes
 from mien import datasets
 from mien.cli.shared import DEFAULT_DATA
 from mien.core import model_files
+from mien.core.inference import Network
 from mien.detection import search, variance_mask
 from mien.detection.models import load_cascade
 from mien.detection.proposals import ProposalDetector
@@ -30,25 +31,24 @@ def scan(detector, picture):
     started = time.process_time()
     candidates = detector.candidates(Pyramid(picture), tiles)
     spent = time.process_time() - started
-    pyramid = Pyramid(picture)
-    mask = variance_mask.variance_mask(pyramid)
-    if not detector.masked:
-        tried = [tile.windows for tile in tiles]
-    elif isinstance(detector, ProposalDetector):
-        tried = [
-            part.windows for tile in tiles if (part := variance_mask.trimmed(mask, pyramid, tile, detector.layout))
-        ]
-    else:
-        tried = [variance_mask.valid_windows(mask, pyramid, tile, detector.layout).sum() for tile in tiles]
-    return 1000 * spent, 100 * sum(tried) / sum(tile.windows for tile in tiles), len(candidates)
+    return 1000 * spent, 100 * tried(detector, Pyramid(picture), tiles) / sum(t.windows for t in tiles), len(candidates)
+
+
+def tried(detector, pyramid, tiles):
+    if isinstance(detector, ProposalDetector):
+        return sum(detector.passes(pyramid, tile, pyramid.pixels(tile, detector.layout)).sum() for tile in tiles)
+    if detector.masked:
+        mask = variance_mask.variance_mask(pyramid)
+        return sum(variance_mask.valid_windows(mask, pyramid, tile, detector.layout).sum() for tile in tiles)
+    return sum(tile.windows for tile in tiles)
 
 
 def main(data: Path = DEFAULT_DATA) -> None:
     cv2.setNumThreads(1)
     models = load_models()
     detectors = {
-        "network, masked": models.detector,
-        "network": ProposalDetector(model_files.read(model_files.SHIPPED, model_files.PROPOSALS), masked=False),
+        "network, gated": models.detector,
+        "network": ProposalDetector(model_files.opened(model_files.SHIPPED, model_files.PROPOSALS, Network), None),
         "cascade, masked": load_cascade(model_files.SHIPPED),
         "cascade": load_cascade(model_files.SHIPPED, masked=False),
     }

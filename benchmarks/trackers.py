@@ -45,7 +45,7 @@ TURNS = 8  # of each system, for its CPU
 BESIDE_COVER = 0.1  # eye-corner distances. A point that is nearer to the cover's edge is neither under it nor clear.
 # The files that find a face and place its points.
 FILES = {
-    "neural": [model_files.PROPOSALS, model_files.LANDMARKS],
+    "neural": [model_files.GATE, model_files.PROPOSALS, model_files.LANDMARKS],
     "tree": [model_files.TREE],
     "particles": [model_files.TREE, model_files.PARTICLES],
     "aam": [model_files.CASCADE, model_files.AAM],

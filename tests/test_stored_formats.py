@@ -61,12 +61,12 @@ def test_a_baseline_of_version_1_keeps_the_levels_that_the_same_network_still_me
     assert levels["AU04"] not in (None, kept["levels"]["AU04"])
 
 
-def test_a_models_folder_without_the_patch_networks_uses_the_shipped_ones(frames, tmp_path):
+def test_a_models_folder_without_the_later_networks_uses_the_shipped_ones(frames, tmp_path):
     folder = shutil.copytree(
-        model_files.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("eyes.*", "mouth.*")
+        model_files.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("eyes.*", "mouth.*", "gate.*")
     )
     manifest = model_files.read_manifest(folder)
-    del manifest["files"][model_files.EYES], manifest["files"][model_files.MOUTH]
+    del manifest["files"][model_files.EYES], manifest["files"][model_files.MOUTH], manifest["files"][model_files.GATE]
     (folder / model_files.MANIFEST).write_text(json.dumps(manifest))
     (face,) = mien.analyze(frames[0][0], models=folder, include="blendshapes").faces
     assert face.gaze

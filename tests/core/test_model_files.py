@@ -11,7 +11,13 @@ import mien
 from mien.core import model_files
 from mien.session import load_models
 
-NEEDED = [model_files.MANIFEST, model_files.PROPOSALS, model_files.LANDMARKS, model_files.NEUTRAL_FACE]
+NEEDED = [
+    model_files.MANIFEST,
+    model_files.PROPOSALS,
+    model_files.LANDMARKS,
+    model_files.NEUTRAL_FACE,
+    model_files.GATE,
+]
 
 
 @pytest.fixture

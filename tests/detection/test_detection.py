@@ -6,18 +6,21 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mien.core import model_files
+from mien.core.inference import Network
 from mien.detection import haar, variance_mask
 from mien.detection.cascade import Cascade, grid
 from mien.detection.haar import Window
 from mien.detection.integral import Integral
 from mien.detection.models import load_cascade
+from mien.detection.proposals import STRIDE, WINDOW, ProposalDetector, read_windows
 from mien.detection.search import all_tiles, next_tiles
 from mien.detection.tiling import Layout, Pyramid, Tile, tiles
-from mien.geometry.crop import Box
+from mien.geometry.crop import Box, Crop, resample
 from mien.session import load_models
-from support.stage import with_head
+from support.stage import backdrop, with_head
 
 SIGNS = list(haar.KINDS.values())
 FRAME = Box(0, 0, 640, 480)
@@ -29,6 +32,10 @@ def direct_response(patch, feature):
     kind, x, y, width, height = feature.tolist()
     signs = np.kron(SIGNS[kind], np.ones((height, width), int))
     return (patch[y : y + signs.shape[0], x : x + signs.shape[1]] * signs).sum()
+
+
+def shipped(name):
+    return model_files.opened(model_files.SHIPPED, name, Network)
 
 
 def window_centres(tile, stride):
@@ -113,14 +120,28 @@ def test_tiles_put_a_window_near_every_place_in_the_area(width, height, scale, t
     assert made[0].step == pytest.approx(cmath.rect(scale, math.radians(turn)))
 
 
-def test_a_stream_comes_round_to_every_tile_of_a_still():
+def test_a_stream_comes_round_to_every_window_of_a_still():
+    def windows(tiles):
+        return {(tile.step, centre) for tile in tiles for centre in window_centres(tile, detector.layout.stride).flat}
+
     detector = load_models().detector
-    every, searched, position = all_tiles(detector, FRAME), set(), 0
-    for _ in range(3 * len(every)):
+    every, searched, position = windows(all_tiles(detector, FRAME)), set(), 0
+    for _ in range(60):
         chosen, position = next_tiles(detector, FRAME, position, elapsed=1 / 30)
-        assert len(chosen) < len(every)
-        searched.update(chosen)
-    assert searched == set(every)
+        assert len(windows(chosen)) < len(every) / 4
+        searched |= windows(chosen)
+    assert searched == every
+
+
+@given(st.integers(10, 200), st.integers(10, 200), seeds)
+def test_a_tile_that_is_cut_from_an_octave_equals_one_that_is_resampled(width, height, seed):
+    picture = np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8)
+    pyramid, layout = Pyramid(picture), ProposalDetector.layout
+    for tile in tiles(Box(0, 0, width, height), layout, (1, math.inf)):
+        cut, (octave, factor) = pyramid.pixels(tile, layout), pyramid.octave(abs(tile.step))
+        corner = Crop(tile.first_centre - tile.step * (15.5 + 15.5j), 1).reduced(factor).centre
+        assert cut.shape == (8 * tile.rows + 24, 8 * tile.columns + 24)
+        assert (cut == resample(octave, np.round(corner), 1, cut.shape[::-1])).all()
 
 
 def test_the_variance_mask_keeps_a_face_and_removes_a_plain_wall(grey):
@@ -144,10 +165,20 @@ def test_the_shipped_cascade_puts_a_real_face_first(grey, masked):
 
 @pytest.mark.parametrize("size", [30, 70, 200])
 @pytest.mark.parametrize("place", [110 + 130j, 333 + 250j, 530 + 350j])
-def test_the_mask_trims_a_plain_wall_from_the_proposal_networks_tiles_and_keeps_the_face(size, place):
-    picture = with_head(np.full((480, 640), 170, np.uint8), place, size)
-    detector, pyramid = load_models().detector, Pyramid(picture)
-    whole, mask = all_tiles(detector, Box(0, 0, 640, 480)), variance_mask.variance_mask(pyramid)
-    parts = [part for tile in whole if (part := variance_mask.trimmed(mask, pyramid, tile, detector.layout))]
-    assert sum(part.windows for part in parts) < sum(tile.windows for tile in whole) / 2
-    assert abs(detector.candidates(pyramid, whole)[0].centre - place) < size / 4
+def test_the_gate_keeps_a_face_and_spares_the_proposal_network_most_windows(size, place):
+    def counting(pixels):
+        read.append(pixels.size)
+        return network(pixels=pixels)
+
+    network, gate, read = shipped(model_files.PROPOSALS), shipped(model_files.GATE), []
+    detector = ProposalDetector(counting, gate)
+    every = all_tiles(detector, FRAME)
+    best, *_ = detector.candidates(Pyramid(with_head(backdrop(), place, size)), every)
+    assert abs(best.centre - place) < size / 4
+    assert sum(read) < sum(tile.windows for tile in every) * STRIDE**2 / 2  # half of what it reads without the gate
+
+
+def test_windows_that_are_read_side_by_side_give_what_the_whole_picture_does(grey):
+    network, picture = shipped(model_files.PROPOSALS), np.ascontiguousarray(grey[::3, ::3][:160, :208])
+    windows = sliding_window_view(picture, (WINDOW, WINDOW))[::STRIDE, ::STRIDE].reshape(-1, WINDOW, WINDOW)
+    assert read_windows(network, windows) == pytest.approx(network(pixels=picture)[0].reshape(5, -1), abs=1e-3)

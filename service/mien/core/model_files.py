@@ -17,7 +17,7 @@ MANIFEST = "manifest.json"
 CASCADE, PROPOSALS, LANDMARKS, NEUTRAL_FACE = "face-cascade.npz", "proposals.onnx", "landmarks.onnx", "neutral-face.npz"
 ACTIONS, STUMPS, TREE = "actions.onnx", "stumps.npz", "tree.npz"
 AAM, PARTICLES = "aam.npz", "particles.npz"
-EYES, MOUTH = "eyes.onnx", "mouth.onnx"
+EYES, MOUTH, GATE = "eyes.onnx", "mouth.onnx", "gate.onnx"
 
 Folder = Path  # The stages name it so, and leave all reading of files to this module.
 Loaded = TypeVar("Loaded")

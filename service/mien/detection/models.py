@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from mien.core import model_files
+from mien.core.inference import Network
 from mien.core.model_files import Folder
 from mien.detection.detector import Detector
 from mien.detection.proposals import ProposalDetector
@@ -19,7 +20,10 @@ def load_detector(folder: Folder, tracker: str) -> Detector:
 
         return CascadeDetector(load_tree(folder).nodes[0].cascade)
     if tracker == "neural" and model_files.PROPOSALS in model_files.read_manifest(folder)["files"]:
-        return model_files.opened(folder, model_files.PROPOSALS, ProposalDetector)
+        return ProposalDetector(
+            model_files.opened(folder, model_files.PROPOSALS, Network),
+            model_files.opened(model_files.holder_of(folder, model_files.GATE), model_files.GATE, Network),
+        )
     return load_cascade(folder)
 
 

@@ -15,6 +15,7 @@ _TURNED_FROM_SCALE = 2  # times the finest: a face that is both tiny and tilted 
 _LARGE_WINDOW = 1 / 6  # of the shorter side. These few tiles are searched at every other turn.
 _SMALL_FACE_TILES_PER_SECOND = 30
 _MOST_SMALL_FACE_TILES = 8  # in one frame
+_LARGER_AT_ONCE = 16  # A search of everything has tiles of this many times the windows, since each tile has its cost.
 _RETURN_SECONDS = 0.15  # in which the whole frame is searched for a face that has just gone
 _SMALLER_ON_RETURN = 2.5
 
@@ -45,13 +46,18 @@ def _plan(layout: Layout, turns: tuple[float, ...], area: Box) -> _Plan:
     return _Plan(tuple(largest_first[:large]), tuple(largest_first[large:medium]), tuple(largest_first[medium:]))
 
 
+def _plan_at_once(detector: Detector, area: Box) -> _Plan:
+    layout = detector.layout._replace(tile_windows=_LARGER_AT_ONCE * detector.layout.tile_windows)
+    return _plan(layout, tuple(detector.turns), area)
+
+
 def all_tiles(detector: Detector, area: Box) -> list[Tile]:
-    return [tile for part in _plan(detector.layout, tuple(detector.turns), area) for tile in part]
+    return [tile for part in _plan_at_once(detector, area) for tile in part]
 
 
 def by_size(detector: Detector, area: Box) -> list[list[Tile]]:
     """All tiles, in rounds from large faces to small. After the first, each round is an octave."""
-    plan = _plan(detector.layout, tuple(detector.turns), area)
+    plan = _plan_at_once(detector, area)
     octaves = itertools.groupby(plan.medium + plan.small, lambda tile: round(math.log2(abs(tile.step)), 6) // 1)
     return [list(plan.large), *(list(octave) for _, octave in octaves)]
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from mien.core.arrays import Pixels
@@ -20,7 +21,7 @@ class Layout(NamedTuple):
     stride: int
     overhang: int  # how much of a window may lie outside the picture
     scale_step: float
-    tile_windows: int  # at most; about half a millisecond of work
+    tile_windows: int  # at most, in a stream, which searches a few tiles in each frame
 
 
 class Tile(NamedTuple):
@@ -79,4 +80,14 @@ class Pyramid:
         width, height = layout.window
         corner = tile.first_centre - tile.step * complex(width - 1, height - 1) / 2
         size = layout.stride * (tile.columns - 1) + width, layout.stride * (tile.rows - 1) + height
-        return resample(picture, *Crop(corner, tile.step).reduced(factor), size)
+        corner, step = Crop(corner, tile.step).reduced(factor)
+        return _piece(picture, corner, size) if step == 1 else resample(picture, corner, step, size)
+
+
+def _piece(picture: Pixels, corner: complex, size: tuple[int, int]) -> Pixels:
+    """As `resample` with a step of 1, to the nearest pixel and in a tenth of the time."""
+    left, top = round(corner.real), round(corner.imag)
+    inside = picture[max(top, 0) : top + size[1], max(left, 0) : left + size[0]]
+    above, before = max(-top, 0), max(-left, 0)
+    below, after = size[1] - above - inside.shape[0], size[0] - before - inside.shape[1]
+    return np.asarray(cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE))

@@ -1,7 +1,5 @@
 """Marks the parts of a frame that are too plain to hold a face (chapter V)."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -45,31 +43,3 @@ def valid_windows(mask: Pixels, pyramid: Pyramid, tile: Tile, layout: Layout) ->
         flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
     )
     return np.asarray(shares >= 255 * _VALID_SHARE)
-
-
-def trimmed(mask: Pixels, pyramid: Pyramid, tile: Tile, layout: Layout) -> Tile | None:
-    """An upright tile without the outer rows and columns of windows that have nothing valid at their centres.
-
-    For a detector that computes all windows of a tile at once, and so cannot skip single ones.
-    """
-    pitch = abs(tile.step) * layout.stride
-    spans = []
-    for first, count, size in zip(
-        (tile.first_centre.real, tile.first_centre.imag),
-        (tile.columns, tile.rows),
-        pyramid.frame_size.tolist(),
-        strict=True,
-    ):
-        cell = size / _SIDE
-        start = min(max(int((first - pitch / 2) / cell), 0), _SIDE - 1)
-        spans.append(
-            (slice(start, max(math.ceil((first + (count - 0.5) * pitch) / cell), start + 1)), cell, first, count)
-        )
-    x, y, width, height = cv2.boundingRect(mask[spans[1][0], spans[0][0]])
-    if not width:
-        return None
-    (left, right), (top, bottom) = (
-        [min(max(round(((cells.start + edge) * cell - first) / pitch), 0), count - 1) for edge in edges]
-        for (cells, cell, first, count), edges in zip(spans, ((x, x + width), (y, y + height)), strict=True)
-    )
-    return Tile(tile.first_centre + pitch * complex(left, top), tile.step, right - left + 1, bottom - top + 1)

@@ -79,9 +79,12 @@ def mouth(workspace: Workspace) -> None:
 
 
 def proposals(workspace: Workspace) -> None:
+    from mien.training.network import gate
     from mien.training.network.recipe import Recipe
 
-    publish(workspace, model_files.PROPOSALS, Recipe(workspace, cascade(workspace)).proposals().read_bytes())
+    model = Recipe(workspace, cascade(workspace)).proposals().read_bytes()
+    publish(workspace, model_files.PROPOSALS, model)
+    publish(workspace, model_files.GATE, gate.train(workspace, model).read_bytes())
 
 
 def everything(workspace: Workspace) -> None:

@@ -11,6 +11,7 @@ import torch
 
 from mien import datasets
 from mien.core.arrays import Points
+from mien.core.inference import Network
 from mien.detection.cascade import Cascade
 from mien.detection.proposals import ProposalDetector
 from mien.tracking.neural.network import LandmarkNetwork
@@ -69,7 +70,7 @@ class Recipe:
 
     def _draft_detector(self) -> ProposalDetector:
         trained = self._train_proposals("draft-proposals", self._first_sources, _DRAFT_PROPOSAL_SHARE)
-        return ProposalDetector(trained.read_bytes())
+        return ProposalDetector(Network(trained.read_bytes()), gate=None)
 
     def _train_proposals(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
         exported = self._workspace.work / f"{name}.onnx"
