@@ -47,7 +47,8 @@ class GateModel(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         # Filters that start nearly blind to brightness. A root evens out the light in less time than a logarithm.
         filters = self.stem.weight - 0.8 * self.stem.weight.mean((2, 3), keepdim=True)
-        return self.trunk.forward(F.conv2d(pictures.sqrt(), filters, stride=self.stem.stride))[:, 0]
+        logits: Tensor = self.trunk(F.conv2d(pictures.sqrt(), filters, stride=self.stem.stride))
+        return logits[:, 0]
 
     def served(self, pixels: Tensor) -> Tensor:
         return self.forward(pixels.float()[None, None])[0]
