@@ -90,15 +90,16 @@ def detectors(trial: Trial) -> Iterator[Bar]:
         (maps,) = network(pixels=crop.cut(picture, proposals.WINDOW))
         return crop.to_picture(complex(*maps[proposals.CENTRE, 0, 0]))
 
+    def gate_logit(picture, crop):
+        return gate(pixels=crop.cut(picture, proposals.WINDOW))[0].item()
+
     def passes(picture, crop):
         window = Crop(crop.to_picture(FACE_WINDOW.centre), crop.side * FACE_WINDOW.side)
         return len(cascade.classify_patches(window.cut(picture, cascade.window.width)[None])[0])
 
     # Its face score takes far longer to learn than its centre.
     yield Bar("proposals: share of a shift undone", trial.undone(centre), 0.15)
-    windows = [crop.cut(picture, proposals.WINDOW) for picture, crop in trial.faces + trial.elsewhere]
-    scores = [[one(pixels=window)[0].item(proposals.FACE) for window in windows] for one in (gate, network)]
-    yield Bar("gate: correlation with the proposal network's face score", np.corrcoef(scores)[0, 1], 0.3)
+    yield Bar("gate: AUC of faces against scenes", trial.face_area(gate_logit), 0.65)
     yield Bar("cascade: AUC of faces against scenes", trial.face_area(passes), 0.8)
 
 

@@ -15,7 +15,7 @@ import psutil
 import live as live_loop
 from analyze import usage
 from groups import FPS, Group
-from interface_frames import SIZES, SMALL_AND_LARGE
+from interface_frames import CONDITIONS, SIZES, SMALL_AND_LARGE
 
 ANALYZE = [sys.executable, "-m", "mien", "analyze", "--overwrite"]
 DECODE = "import av, sys\nfor frame in av.open(sys.argv[1]).decode(video=0): pass"
@@ -77,7 +77,8 @@ def outputs(bench):
     yield "Video", "Options", "Command", "Library", "REST"
     _warm_up(bench)
     out = bench.scratch / "out"
-    table = f"--output={out}.csv"
+    table, rules = f"--output={out}.csv", bench.scratch / "rules.json"
+    rules.write_text(json.dumps({"format_version": 1, "rules": CONDITIONS}))
     written = {
         "JSON Lines": [f"--output={out}.jsonl"],
         "`--episodes`": [table, f"--episodes={out}.eaf"],
@@ -90,7 +91,7 @@ def outputs(bench):
     for group in SMALL_AND_LARGE:
         video = bench.studio.video(group, _FEATURE_SECONDS, bench.scratch / "in.mp4")
         for title, chosen in features.items():
-            flags = [f"--{name}={json.dumps(value) if name == 'rules' else value}" for name, value in chosen.items()]
+            flags = [f"--{name}={rules if name == 'rules' else value}" for name, value in chosen.items()]
             yield (
                 None if chosen else f"{group}, {_FEATURE_SECONDS} s",
                 title,
