@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pythonosc.osc_message import OscMessage
+from pythonosc.osc_packet import OscPacket
 
 from mien.frames.video import read_video
 from support import analysing
@@ -35,10 +35,11 @@ def test_rows_an_overlay_and_osc_messages_are_of_the_same_frames(live, clip):
         address = f"localhost:{receiver.getsockname()[1]}"
         assert live(clip, "--seconds=0.3", "-o", "out.csv", "--overlay", "out.mp4", "--osc", address) == (True, [], "")
         receiver.setblocking(False)
-        messages = []
+        packets = []
         with contextlib.suppress(BlockingIOError):
             while True:
-                messages.append(OscMessage(receiver.recv(1000)))
+                packets.append(receiver.recv(2**16))
+    messages = [timed.message for packet in packets for timed in OscPacket(packet).messages]
     rows, record = pd.read_csv("out.csv"), record_of("out.csv")
     poses = [message.params for message in messages if message.address == "/mien/0/pose"]
     assert poses == [pytest.approx(row, abs=1e-4) for row in rows[["yaw", "pitch", "roll"]].to_numpy().tolist()]
@@ -46,6 +47,9 @@ def test_rows_an_overlay_and_osc_messages_are_of_the_same_frames(live, clip):
     shapes = [message.params for message in messages if message.address == "/VMC/Ext/Blend/Val"]
     smiles = [value for name, value in shapes if name == "mouthSmileLeft"]
     assert smiles == pytest.approx(list(rows.blendshapes_mouthSmileLeft)) and min(smiles) > 0
+    bundles = [packet for packet in packets if packet.startswith(b"#bundle")]
+    assert bundles == [packet for packet in packets if b"/VMC/" in packet] and len(bundles) <= 3 * len(rows)
+    assert max(map(len, packets)) <= 1500 - 48 and len(shapes) == 52 * len(rows)  # less the headers of IPv6 and UDP
     assert len(list(read_video("out.mp4"))) == len(rows) == record["inputs"][0]["frames"]
     assert record["complete"] and record["made_with"]["options"]["include"] == ["blendshapes"]
 

@@ -8,12 +8,16 @@ import itertools
 import math
 import re
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 import cv2
 import numpy as np
-from pythonosc.udp_client import SimpleUDPClient
+from pythonosc.osc_bundle import OscBundle
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message import OscMessage
+from pythonosc.osc_message_builder import build_msg
+from pythonosc.udp_client import UDPClient
 
 from mien.affect import cues
 from mien.errors import MienError
@@ -24,13 +28,14 @@ Message = tuple[str, list[str | int | float]]
 
 _HEAD_ABOVE_NECK = 0.08  # metres, in a typical avatar. A bone's message must have its position.
 _CALIBRATED, _NORMAL_MODE = 3, 0  # as VMC numbers them
+_BUNDLE_BYTES = 1400  # of messages, each with its size. With all headers, a packet stays within VMC's 1,500.
 
 
 class OscSender:
     def __init__(self, address: str, is_mirrored: bool, notify: Callable[[str], None]) -> None:
         """`address` is HOST:PORT. `notify` is told if messages cannot be sent."""
         self._address, self._mirrored, self._notify = address, is_mirrored, notify
-        self._client = SimpleUDPClient(*_resolved(address))
+        self._client = UDPClient(*_resolved(address))
         self._slots: dict[int, int] = {}  # by the face's id
         self._failing = False
 
@@ -42,8 +47,8 @@ class OscSender:
 
     def send(self, result: FrameResult) -> None:
         try:
-            for address, values in self.messages(result):
-                self._client.send_message(address, values)
+            for packet in _packets(self.messages(result)):
+                self._client.send(packet)
         except OSError as error:  # The network may come back, and the other outputs go on.
             if not self._failing:
                 self._notify(f"cannot send to {self._address}: {error.strerror}")
@@ -66,6 +71,24 @@ class OscSender:
         for face in result.faces:
             messages += [(f"/mien/{self._slots[face.id]}/{name}", values) for name, values in _signals(face, result)]
         return [*messages, ("/mien/frame", [result.t, len(result.faces)])]
+
+
+def _packets(messages: list[Message]) -> Iterator[OscMessage | OscBundle]:
+    """VMC's receivers must take bundles. Others need not."""
+    for is_vmc, run in itertools.groupby(messages, lambda message: message[0].startswith("/VMC/")):
+        built = itertools.starmap(build_msg, run)
+        yield from _bundles(built) if is_vmc else built
+
+
+def _bundles(messages: Iterable[OscMessage]) -> Iterator[OscBundle]:
+    bundle, size = OscBundleBuilder(IMMEDIATELY), 0
+    for message in messages:
+        if size + 4 + message.size > _BUNDLE_BYTES:
+            yield bundle.build()
+            bundle, size = OscBundleBuilder(IMMEDIATELY), 0
+        bundle.add_content(message)
+        size += 4 + message.size
+    yield bundle.build()
 
 
 def _resolved(address: str) -> tuple[str, int]:
