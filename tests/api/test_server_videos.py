@@ -44,6 +44,13 @@ def test_a_video_gives_the_librarys_rows(server, portrait, tmp_path, as_form):
     assert rows(upload(server, params={"landmarks": 26}, **body)) == expected
 
 
+def test_an_upside_down_video_is_turned_as_the_library_turns_it(server, portrait, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", [np.rot90(portrait, 2)] * 5)
+    expected = [json.loads(result.to_json()) for result in mien.analyze_video(path)]
+    assert all(row["faces"] for row in expected)
+    assert rows(upload(server, content=path.read_bytes())) == expected
+
+
 def test_the_rows_come_as_text_for_the_docs_page_which_asks_for_the_first_type_listed(server, tmp_path):
     video = write_video(tmp_path / "clip.mp4", noise(2)).read_bytes()
     first, *_ = server.request("GET", "/openapi.json").json()["paths"]["/v1/videos"]["post"]["responses"]["200"][

@@ -7,17 +7,25 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
 from mien.api.messages import error_reply
 from mien.core.process import set_up_process
 from mien.errors import MienError
-from mien.frames.video import read_video
+from mien.frames.video import VideoFrame, read_video
+from mien.recordings.orientation import rotated, rotation_beforehand
 from mien.session import Session
 
-_MAX_FPS = 1000  # Time stamps alone do not bound the work: a file can hold any number of frames in a second.
+
+class _Upload(NamedTuple):
+    content: bytes
+    max_pixels: int
+    max_seconds: float
+
+    def frames(self, *, since: float | None = None) -> Iterator[VideoFrame]:
+        return read_video(io.BytesIO(self.content), self.max_pixels, self.max_seconds, since=since)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +38,12 @@ class Job:
     def to_line(self) -> bytes:
         return TypeAdapter(Job).dump_json(self) + b"\n"
 
-    def results(self, file: BinaryIO) -> Iterator[str]:
+    def results(self, content: bytes) -> Iterator[str]:
         session = Session(models=self.models, **self.options)
-        for count, frame in enumerate(read_video(file, self.max_pixels, self.max_seconds)):
-            if count > self.max_seconds * _MAX_FPS:
-                raise MienError("video_too_long", f"the video has more than {count - 1:,} frames")
-            yield session.update(frame.grey(), frame.t).to_json()
+        upload = _Upload(content, self.max_pixels, self.max_seconds)
+        degrees = rotation_beforehand(upload, session.options, self.models)
+        for frame in upload.frames():
+            yield session.update(rotated(frame.grey(), degrees), frame.t).to_json()
 
 
 def main() -> None:
@@ -44,9 +52,8 @@ def main() -> None:
     set_up_process()
     job, file = TypeAdapter(Job).validate_json(sys.stdin.buffer.readline()), io.BytesIO()
     shutil.copyfileobj(sys.stdin.buffer, file)
-    file.seek(0)
     try:
-        for result in job.results(file):
+        for result in job.results(file.getvalue()):
             _write(result)
     except MienError as error:
         _write(error_reply(error))

@@ -38,6 +38,7 @@ _HDR_WHITE, _KNEE = 203, 0.8  # nits (ITU-R BT.2408), and the grey above which h
 _LEAST_STEP = 0.001  # seconds after the last frame, for one whose own stamp is not later
 _RESTART = 0.5  # seconds backwards from which the clock counts as restarted, as where recordings are joined
 _USUAL_RATE = 25
+_MAX_FPS = 1000  # Time stamps alone do not bound the work: a file can hold any number of frames in a second.
 # Seconds by which to seek early. Frames are stored out of order, and without an index a seek lands between key frames.
 _LEAD, _LEAD_WITHOUT_INDEX = 0.5, 12
 _FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes, by whether x and y are reversed
@@ -175,14 +176,17 @@ def frames_of(
     size = None
     if since is not None:
         _seek_before(container, stream, since)
-    for t, (frame, *_, aspect, position) in _timed(_decode(container, stream, detector, name), stream):
+    timed = _timed(_decode(container, stream, detector, name), stream)
+    for count, (t, (frame, *_, aspect, position)) in enumerate(timed):
+        width = frame.width if aspect == 1 else round(frame.width * aspect)
+        if (width, frame.height) != size:
+            _check_size(*(size := (width, frame.height)), max_pixels, name)
+        if count > max_seconds * _MAX_FPS:
+            raise MienError("video_too_long", f"{name} has more than {count - 1:,} frames")
         if since is not None and t < since:
             detector.damaged_at = None  # A decoder that starts in the middle misses the frames that others refer to.
             continue
-        width = frame.width if aspect == 1 else round(frame.width * aspect)
         first = t if first is None else first
-        if (width, frame.height) != size:
-            _check_size(*(size := (width, frame.height)), max_pixels, name)
         if t - first > max_seconds:
             raise too_long
         share = min((t - first) / (end - start or math.inf), 1)

@@ -22,8 +22,7 @@ def analyze_video(path: Path | str, *, models: ModelSource = None, **options: ob
 
 
 def _results(source: Source, session: Session, models: ModelSource) -> Iterator[FrameResult]:
-    options = session.options
-    degrees = 0 if options.region or source.is_pipe else rotation_beforehand(source, options.tracker, models)
+    degrees = 0 if source.is_pipe else rotation_beforehand(source, session.options, models)
     if degrees:
         logging.getLogger("mien").warning("%s: %s", source, turned(degrees))
     for frame in source.frames():

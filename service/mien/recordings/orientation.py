@@ -2,8 +2,9 @@
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Protocol, Self
 
 import cv2
 import numpy as np
@@ -12,7 +13,8 @@ from mien import session
 from mien.core.arrays import Pixels
 from mien.errors import MienError
 from mien.frames.video import Stated, TimedFrame
-from mien.recordings.source import Source
+from mien.options import Options
+from mien.recordings.source import SourceFrame
 
 RARELY = 0.25  # A video in which a smaller share of the frames has a face is tried the other ways up.
 _MOST_SAMPLES = 8  # frames; at least half as many are kept
@@ -20,6 +22,10 @@ _SPREAD_SAMPLES = 6
 _OPENING_FRAMES = 250  # which stand for a video of unknown length
 _UPRIGHT_ROLL = 45  # degrees
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class Rereadable(Protocol):
+    def frames(self, *, since: float | None = None) -> Iterator[SourceFrame]: ...
 
 
 def described(degrees: int) -> str:
@@ -44,7 +50,7 @@ class Orientation:
     _count: int = 0
 
     @classmethod
-    def spread_over(cls, source: Source, stated: Stated) -> Self:
+    def spread_over(cls, source: Rereadable, stated: Stated) -> Self:
         """Of a file that states its length, without reading all of it."""
         samples: list[TimedFrame] = []
         for t in np.linspace(stated.start, stated.end, _SPREAD_SAMPLES, endpoint=False).tolist():
@@ -72,9 +78,11 @@ class Orientation:
         return sum(any(abs(face.pose.roll) < _UPRIGHT_ROLL for face in result.faces) for result in results)
 
 
-def rotation_beforehand(source: Source, tracker: str, models: session.ModelSource) -> int:
+def rotation_beforehand(source: Rereadable, options: Options, models: session.ModelSource) -> int:
     """For a file that will be read only once. Most have an upright face in their first frame, and cost no more."""
-    first = next(source.frames())
+    if options.region:  # It is in the pixels of the picture as it is.
+        return 0
+    first, tracker = next(source.frames()), options.tracker
     if Orientation([first]).faces(0, tracker, models):
         return 0
     if first.stated.end > first.stated.start:
