@@ -15,16 +15,9 @@ videos, results = map(Path, sys.argv[1:])
 outputs = ["--out-dir", results, "--episodes", ".csv", "--report", ".html", "--summary", results / "summary.csv"]
 status = subprocess.run([sys.executable, "-m", "mien", "analyze", videos, "--same-person", *outputs], check=False)
 
-
-def read(tables: list[Path]) -> pd.DataFrame:
-    rows = pd.concat(map(pd.read_csv, tables), ignore_index=True)
-    return rows.assign(
-        participant=[Path(source).relative_to(videos).with_suffix("").parts[0] for source in rows.source]
-    )
-
-
 # With --same-person the summary has one row for each video. Unknown is NaN, which sums and means leave out.
-files = read([results / "summary.csv"])
+files = pd.read_csv(results / "summary.csv")
+files["participant"] = [Path(source).relative_to(videos).with_suffix("").parts[0] for source in files.source]
 files["broken"] = files.status != "done"
 files["smiling_seconds"] = files.smiling_share * files.seconds
 participants = files.groupby("participant").agg(
@@ -32,16 +25,13 @@ participants = files.groupby("participant").agg(
     broken=("broken", "sum"),
     seconds=("seconds", "sum"),
     blinks=("blinks", "sum"),
+    smiles=("smiles", "sum"),
     nods=("nods", "sum"),
     shakes=("shakes", "sum"),
     smiling=("smiling_seconds", "sum"),
 )
 participants["smiling"] /= participants.seconds
 
-episodes = read(list(results.rglob("*.episodes.csv")))
-smiles = episodes[episodes.label == "lip_pull"].groupby("participant")
-participants["smiles"] = smiles.size().reindex(participants.index, fill_value=0)
-participants["peak_smile"] = smiles.peak.max()
-
-print(participants.astype({"blinks": int, "nods": int, "shakes": int}).round(2).reset_index().to_string(index=False))
+counts = dict.fromkeys(["blinks", "smiles", "nods", "shakes"], int)
+print(participants.astype(counts).round(2).reset_index().to_string(index=False))
 sys.exit(status.returncode)

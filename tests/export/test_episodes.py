@@ -45,7 +45,7 @@ def has(column, name):
     return column.str.split("|").map(lambda names: name in names)
 
 
-def test_episodes_cover_exactly_the_frames_in_which_the_table_has_them(demo):
+def test_episodes_cover_exactly_the_frames_in_which_the_table_has_them_and_a_cues_hold(demo):
     frames, episodes, _ = demo
     assert list(episodes) == ["source", "face_id", "kind", "label", "side", "start", "end", "peak"]
     assert episodes.start.is_monotonic_increasing
@@ -56,7 +56,8 @@ def test_episodes_cover_exactly_the_frames_in_which_the_table_has_them(demo):
     lasting = episodes[episodes.kind.isin(["unit", "cue", "state"])]
     assert set(zip(lasting.kind, lasting.label, strict=True)) == expected.keys() >= {("cue", "lip_pull")}
     for (kind, label), group in lasting.groupby(["kind", "label"]):
-        inside = [frames.timestamp.between(one.start, one.end, inclusive="left") for one in group.itertuples()]
+        hold = next((cue.hold - 1e-6 for cue in cues.CUES if (kind, label) == ("cue", cue.name)), 0)
+        inside = [frames.timestamp.between(one.start + hold, one.end, inclusive="left") for one in group.itertuples()]
         assert (sum(inside) == expected[kind, label]).all(), label
         if kind == "unit":
             assert list(group.peak) == [frames[f"{label}_r"][rows].max() for rows in inside]
@@ -73,8 +74,8 @@ def test_the_summary_is_what_pandas_makes_of_the_table(demo):
     frames, _, row = demo
     faces = frames[frames.success == 1]
     expected = {"frames": len(faces), "seconds": len(faces) / 25, "tracked_share": frames.success.mean()}
-    for name in ("blink", "nod", "shake"):
-        expected[f"{name}s"] = has(frames.events, name).sum()
+    for name in ("blink", "smile", "nod", "shake"):
+        expected[f"{name}s"] = has(frames.events, "cue_start:lip_pull" if name == "smile" else name).sum()
         expected[f"{name}s_per_minute"] = 60 * expected[f"{name}s"] / expected["seconds"]
     for name in units.NAMES:
         expected |= {f"{name}_mean": faces[f"{name}_r"].mean(), f"{name}_share": faces[f"{name}_c"].mean()}
@@ -133,6 +134,22 @@ def test_a_cue_has_its_side_and_every_episode_ends_when_the_face_goes():
     assert not any(episode.start < 3.5 < episode.end for episode in episodes)
 
 
+@pytest.mark.parametrize(
+    ("cue", "unit", "action"),
+    [("lip_pull", "AU12", SMILE), ("turn", "AU52", {"yaw": -40}), ("eyes_closed", "AU45", SHUT_EYES)],
+)
+def test_a_cue_starts_with_the_action_and_not_once_that_has_been_held(cue, unit, action):
+    episodes = episodes_of(played(lambda actor: actor.play(2, **OPEN_EYES).play(1.5, **OPEN_EYES | action)))
+    starts = {episode.label: episode.start for episode in episodes}
+    assert starts[cue] == starts[unit] < 2.15
+
+
+def test_a_cues_peak_may_lie_in_its_hold():
+    episodes = episodes_of(played(lambda actor: actor.play(2).play(0.2, AU12=4).play(1, AU12=2).play(1)))
+    peaks = {episode.label: episode.peak for episode in episodes}
+    assert peaks["lip_pull"] == peaks["AU12"] > 3
+
+
 def summary_of(script):
     summariser = Summariser(Options())
     for result in (results := played(script)):
@@ -147,6 +164,7 @@ def test_what_was_hidden_is_unknown_and_does_not_count_against_a_share():
     assert summary_of(lambda actor: actor.play(2, hidden=["eyes"]))["blinks_per_minute"] is None
     partly = summary_of(lambda actor: actor.play(4, hidden=["mouth"]).play(3).play(3, **SMILE).vanish(1))
     assert (partly["smiling_share"], partly["seconds"]) == pytest.approx((0.45, 10), abs=0.03)
+    assert (masked["smiles"], partly["smiles"], partly["smiles_per_minute"]) == (None, 1, pytest.approx(10, abs=0.2))
 
 
 def test_a_head_turned_so_far_that_the_eyes_are_hidden_counts_once_as_looking_away():

@@ -244,6 +244,6 @@ def test_the_study_example_counts_the_nod_and_the_shake_of_the_sample_clip(tmp_p
         str.split, subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     )
     line = dict(zip(heads, cells, strict=True))
-    counts = [line[name] for name in ("participant", "files", "broken", "seconds", "nods", "shakes")]
-    assert counts == ["p01", "2", "0", "14.0", "1", "1"]
+    counts = [line[name] for name in ("participant", "files", "broken", "seconds", "smiles", "nods", "shakes")]
+    assert counts == ["p01", "2", "0", "14.0", "1", "1", "1"]
     assert 0.05 < float(line["smiling"]) < 0.25  # for 1.8 of its 14 seconds

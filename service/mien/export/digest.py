@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from mien.export.episodes import Episode
-from mien.export.summary import SHARES
+from mien.export.summary import SMILE
 from mien.results import Face, FrameResult
 
-SMILE = SHARES["smiling"]
 MOST_LISTED = 200  # episodes of one face
 _MOST_SLICES = 900  # about one for each pixel of a plot
 

@@ -1,5 +1,6 @@
 """Turns the results of frames into episodes: what each face did, from when to when."""
 
+import collections
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,8 @@ _AXES = {"nod": "pitch", "shake": "yaw"}
 # of its amplitude.
 _STROKE_SHARE = 0.25
 CUE_UNITS = {str(cue.name): [unit for same in CUES if same.name == cue.name for unit, _ in same.units] for cue in CUES}
+_HOLDS = {str(cue.name): cue.hold - 1e-6 for cue in CUES}  # seconds, less the rounding of time stamps
+_LONGEST_HOLD = max(_HOLDS.values())
 
 
 class Episode(NamedTuple):
@@ -49,8 +52,12 @@ class _FaceEpisodes:
     ongoing: dict[_Key, _Ongoing] = field(default_factory=dict)
     gestures: dict[str, _Gesture] = field(default_factory=dict)
     sides: dict[str, str | None] = field(default_factory=dict)  # of the cues, which only their events give
+    recent: collections.deque[tuple[float, Face]] = field(default_factory=collections.deque)  # as far as a hold goes
 
     def update(self, face: Face, result: FrameResult, ended: list[Episode]) -> None:
+        self.recent.append((result.t, face))
+        while len(self.recent) > 1 and result.t - self.recent[1][0] >= _LONGEST_HOLD:
+            self.recent.popleft()
         for event in result.events:
             if event.face != self.id:
                 continue
@@ -74,8 +81,7 @@ class _FaceEpisodes:
     def _blink_peak(self, face: Face) -> float | None:
         """Of the blink that ends in this frame. The unit of a partial blink comes on only now."""
         before, now = self.ongoing.get(("unit", _BLINK_UNIT, None)), face.aus[_BLINK_UNIT]
-        peaks = (before.peak if before else None, now.intensity if now else None)
-        return max((peak for peak in peaks if peak is not None), default=None)
+        return _greatest([before.peak if before else None, now.intensity if now else None])
 
     def _active(self, face: Face) -> dict[_Key, float | None]:
         """What is on in this frame, and how strongly."""
@@ -95,14 +101,24 @@ class _FaceEpisodes:
         return max((unit.intensity for unit in units if unit), default=None)
 
     def _follow(self, active: dict[_Key, float | None], t: float, ended: list[Episode]) -> None:
+        for key, value in active.items():
+            if (episode := self.ongoing.get(key)) is None:
+                self.ongoing[key] = self._from_onset(key[1], t) if key[0] == "cue" else _Ongoing(t, value)
+            elif value is not None and (episode.peak is None or value > episode.peak):
+                episode.peak = value
         for key in [key for key in self.ongoing if key not in active]:
             over = self.ongoing.pop(key)
             ended.append(Episode(self.id, *key, over.start, t, over.peak))
-        for key, value in active.items():
-            if (episode := self.ongoing.get(key)) is None:
-                self.ongoing[key] = _Ongoing(t, value)
-            elif value is not None and (episode.peak is None or value > episode.peak):
-                episode.peak = value
+
+    def _from_onset(self, cue: str, t: float) -> _Ongoing:
+        """A cue comes on only once it has been held for a while. Shut eyes are a blink until then."""
+        strengths = []
+        for onset, face in reversed(self.recent):
+            strengths.append(self._cue_strength(cue, face))
+            if t - onset >= _HOLDS[cue]:
+                break
+        blink = self.ongoing.get(("unit", _BLINK_UNIT, None)) if cue == "eyes_closed" else None
+        return _Ongoing(blink.start if blink else onset, _greatest(strengths))
 
     def _end_gesture(self, name: str, ended: list[Episode]) -> None:
         if gesture := self.gestures.pop(name, None):
@@ -112,6 +128,10 @@ class _FaceEpisodes:
         self._follow({}, t, ended)
         for name in list(self.gestures):
             self._end_gesture(name, ended)
+
+
+def _greatest(values: list[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
 
 
 class EpisodeFinder:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from mien.actions import units
 from mien.affect import cues
 from mien.export import markup, overview
-from mien.export.digest import SMILE, Digest, Track
+from mien.export.digest import Digest, Track
 from mien.export.markup import clock, percent
 from mien.export.plots import Plots
 from mien.export.record import Input, Provenance
-from mien.export.summary import NEEDS, Row
+from mien.export.summary import NEEDS, SMILE, Row
 
 _MOST_PLOTTED = 32  # faces of one file. The others are only listed.
 _COLOURS = {

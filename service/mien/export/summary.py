@@ -11,13 +11,13 @@ from mien.affect.rules import LIVINGSTON, NEUTRAL
 from mien.export import cells
 from mien.export.episodes import CUE_UNITS
 from mien.options import Options
-from mien.results import Face, FrameResult
+from mien.results import CueEvent, Face, FrameResult
 
 Row = dict[str, int | float | None]  # by column; None is unknown
 
-COUNTED = ("blink", "nod", "shake")
 # The shares that come first, and their cues. The other cues keep their own names.
 SHARES = {"smiling": "lip_pull", "speaking": "speaking", "looking_away": "looking_away", "eyes_closed": "eyes_closed"}
+SMILE = SHARES["smiling"]
 
 _EYES, _MOUTH = "AU43", "AU25"  # A unit that is known whenever that part of the face is in view.
 _MOTIONS = ("nod", "shake", "speaking")  # cues that a still cannot show
@@ -44,6 +44,7 @@ class _FaceTotals:
     frames: int = 0
     seconds: float = 0.0
     eye_seconds: float = 0.0  # in which a blink could have been seen
+    mouth_seconds: float = 0.0  # and a smile
     has_eyes: bool = False
     x: float = 0.0
     y: float = 0.0
@@ -100,7 +101,8 @@ class Summariser:
             self._faces[face.id].add(face, result)
         for event in result.events:
             if event.face in self._faces:
-                self._faces[event.face].events[event.type] += 1
+                is_smile = isinstance(event, CueEvent) and (event.type, event.cue) == ("cue_start", SMILE)
+                self._faces[event.face].events["smile" if is_smile else event.type] += 1
 
     def _end_frame(self, t: float) -> None:
         """A frame lasts until the next one."""
@@ -110,6 +112,7 @@ class Summariser:
                 totals.end = t
                 totals.seconds += seconds
                 totals.eye_seconds += seconds * (face.aus[_EYES] is not None)
+                totals.mouth_seconds += seconds * (face.aus[_MOUTH] is not None)
 
     def finish(self, t: float) -> list[Row]:
         """`t` is when the last frame ends."""
@@ -127,7 +130,7 @@ class Summariser:
             "x": _ratio(face.x, face.frames),
             "y": _ratio(face.y, face.frames),
         }
-        watched = {name: face.eye_seconds if name == "blink" else face.seconds for name in COUNTED}
+        watched = {"blink": face.eye_seconds, "smile": face.mouth_seconds, "nod": face.seconds, "shake": face.seconds}
         row |= {f"{name}s": face.events[name] if seconds else None for name, seconds in watched.items()}
         row |= {f"{name}s_per_minute": _ratio(60 * face.events[name], seconds) for name, seconds in watched.items()}
         named = SHARES | {cue: cue for cue in cues.NAMES if cue not in SHARES.values()}
