@@ -118,6 +118,17 @@ def test_an_upside_down_camera_gives_the_upright_results_and_a_message(analyze, 
     assert np.median(cv2.absdiff(next(read_video("out.mp4")).colour(), portrait)) < 8
 
 
+def test_a_video_on_its_side_is_turned_even_if_the_tracker_can_follow_it_as_it_is(analyze, portrait):
+    square = portrait[:, 80:560]
+    turns = [cv2.getRotationMatrix2D((240, 240), min(30 + 15 * index, 90), 1) for index in range(24)]
+    pictures = [cv2.warpAffine(square, turn, (480, 480), borderMode=cv2.BORDER_REPLICATE) for turn in turns]
+    write_video("in.mp4", pictures)
+    as_it_is = analyze("in.mp4", "--region=0,0,480,480")[1]
+    assert all(row["faces"] for row in as_it_is) and as_it_is[-1]["faces"][0]["pose"]["roll"] < -70
+    _, rows, messages = analyze("in.mp4")
+    assert "on its side" in messages and abs(rows[-1]["faces"][0]["pose"]["roll"]) < 20
+
+
 def test_a_raw_stream_is_found_in_a_folder_and_its_rate_is_named(analyze):
     write_video("pi.h264", noise(3))
     succeeded, rows, messages = analyze(".")

@@ -16,7 +16,7 @@ from mien.frames.video import Stated, TimedFrame
 from mien.options import Options
 from mien.recordings.source import SourceFrame
 
-RARELY = 0.25  # A video in which a smaller share of the frames has a face is tried the other ways up.
+RARELY = 0.25  # A video in which a smaller share of the frames has an upright face is tried the other ways up.
 _MOST_SAMPLES = 8  # frames; at least half as many are kept
 _SPREAD_SAMPLES = 6
 _OPENING_FRAMES = 250  # which stand for a video of unknown length
@@ -34,6 +34,11 @@ def described(degrees: int) -> str:
 
 def turned(degrees: int) -> str:
     return f"{described(degrees)}; the results are of the picture turned {degrees} degrees clockwise"
+
+
+def is_upright(roll: float) -> bool:
+    """The tracker can follow a face that lies on its side, but reads a tilt that never ends."""
+    return abs(roll) < _UPRIGHT_ROLL
 
 
 def rotated(pixels: Pixels, degrees: int) -> Pixels:
@@ -75,7 +80,7 @@ class Orientation:
         """How many of the samples have an upright face when they are turned so."""
         greys = (rotated(frame.grey(), degrees) for frame in self._samples)
         results = (session.analyze(grey, models=models, tracker=tracker, faces=1) for grey in greys)
-        return sum(any(abs(face.pose.roll) < _UPRIGHT_ROLL for face in result.faces) for result in results)
+        return sum(any(is_upright(face.pose.roll) for face in result.faces) for result in results)
 
 
 def rotation_beforehand(source: Rereadable, options: Options, models: session.ModelSource) -> int:

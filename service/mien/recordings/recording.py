@@ -17,7 +17,7 @@ from mien.frames.frame import Image
 from mien.options import FILE_DEFAULTS, Options, parse_options
 from mien.recordings.cores import shared
 from mien.recordings.main_face import MainFace
-from mien.recordings.orientation import RARELY, Orientation, described, turned
+from mien.recordings.orientation import RARELY, Orientation, described, is_upright, turned
 from mien.recordings.reader import OnProgress, Reader, Video
 from mien.recordings.relay import borders_of, joined
 from mien.recordings.scratch import scratch_folder
@@ -133,7 +133,7 @@ class Recording:
                 self.baselines[0] = method.neutral
             else:  # Its levels mean nothing to these models.
                 self.notes.append("the kept baseline is of another tracker or other models, so one is learnt instead")
-        self.frames, self.frames_with_face, self.span = 0, 0, Span(math.inf, -math.inf)
+        self.frames, self.upright_frames, self.span = 0, 0, Span(math.inf, -math.inf)
         self.fault: MienError | None = None
         self._main = MainFace() if method.same_person else None
         self.left_out = 0  # tracks, which were not the same person's
@@ -162,7 +162,9 @@ class Recording:
         (self._main.watch if self._main else self._learn)(batch)
         self._spool.add(batch)
         self.frames += len(batch)
-        self.frames_with_face += sum(bool(tracked.sightings) for tracked in batch)
+        self.upright_frames += sum(
+            any(is_upright(seen.fit.pose.roll) for seen in one.sightings.values()) for one in batch
+        )
         self.span = Span(min(self.span.start, batch[0].t), batch[-1].t)
 
     def _spooled(self) -> Iterator[list[Tracked]]:
@@ -234,7 +236,7 @@ def recorded(
 def _rotation(recording: Recording, reader: Reader) -> int:
     video, orientation = reader.video, reader.orientation
     # A region is in the pixels of the picture as it is.
-    if reader.stopped or video.options.region or recording.frames_with_face >= RARELY * recording.frames:
+    if reader.stopped or video.options.region or recording.upright_frames >= RARELY * recording.frames:
         return 0
     if borders_of(reader.stated) and not video.source.is_pipe:  # This process may have read only a part.
         orientation = Orientation.spread_over(video.source, reader.stated)
