@@ -14,7 +14,7 @@ import pytest
 
 import mien
 from mien.core import model_files
-from mien.export import record
+from mien.export import record, summary
 from mien.frames.frame import Frame
 from mien.frames.video import read_video
 from mien.geometry.crop import Crop
@@ -81,6 +81,10 @@ def test_a_record_of_version_1_marks_its_output_as_finished_and_gives_its_baseli
     assert (found.complete, video.status, video.frames) == (True, "done", 350)
     assert found.made_with.options.items() >= Options().model_dump(mode="json").items()
     assert (video.baselines[0].kind, video.baselines[0].same_camera) == ("learnt", True)
+
+
+def test_a_record_of_version_1_does_not_pass_for_a_video_without_a_face_in_a_studys_summary():
+    assert summary.table(record.read(V1 / "demo.csv").inputs).splitlines()[1] == '"demo.mp4",,missing'
 
 
 def test_a_manifest_and_an_appearance_model_of_version_1_fit_a_face(frames):

@@ -145,6 +145,7 @@ class Summarised(Protocol):
 
     source: str
     frames: int
+    frames_with_face: int
     summary: list[Row]
 
     @property
@@ -163,4 +164,6 @@ def table(files: Sequence[Summarised]) -> str:
 
 
 def _status(file: Summarised) -> str:
+    if file.frames_with_face and not file.summary:  # A record of 1.0 has none.
+        return "missing"
     return "missing" if file.status == "interrupted" and not file.frames else file.status
