@@ -13,11 +13,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from pythonosc.osc_bundle import OscBundle
-from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message import OscMessage
 from pythonosc.osc_message_builder import build_msg
-from pythonosc.udp_client import UDPClient
 
 from mien.affect import cues
 from mien.errors import MienError
@@ -28,14 +24,17 @@ Message = tuple[str, list[str | int | float]]
 
 _HEAD_ABOVE_NECK = 0.08  # metres, in a typical avatar. A bone's message must have its position.
 _CALIBRATED, _NORMAL_MODE = 3, 0  # as VMC numbers them
-_BUNDLE_BYTES = 1400  # of messages, each with its size. With all headers, a packet stays within VMC's 1,500.
+_BUNDLE_HEAD = b"#bundle\0" + (1).to_bytes(8)  # The time tag 1 means at once.
+_BUNDLE_BYTES = 1400  # With the headers of IP and UDP, a packet stays within VMC's 1,500.
 
 
 class OscSender:
     def __init__(self, address: str, is_mirrored: bool, notify: Callable[[str], None]) -> None:
         """`address` is HOST:PORT. `notify` is told if messages cannot be sent."""
         self._address, self._mirrored, self._notify = address, is_mirrored, notify
-        self._client = UDPClient(*_resolved(address))
+        family, self._receiver = _resolved(address)
+        self._socket = socket.socket(family, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
         self._slots: dict[int, int] = {}  # by the face's id
         self._failing = False
 
@@ -43,12 +42,12 @@ class OscSender:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.close()
+        self._socket.close()
 
     def send(self, result: FrameResult) -> None:
         try:
             for packet in _packets(self.messages(result)):
-                self._client.send(packet)
+                self._socket.sendto(packet, self._receiver)
         except OSError as error:  # The network may come back, and the other outputs go on.
             if not self._failing:
                 self._notify(f"cannot send to {self._address}: {error.strerror}")
@@ -73,25 +72,26 @@ class OscSender:
         return [*messages, ("/mien/frame", [result.t, len(result.faces)])]
 
 
-def _packets(messages: list[Message]) -> Iterator[OscMessage | OscBundle]:
+def _packets(messages: list[Message]) -> Iterator[bytes]:
     """VMC's receivers must take bundles. Others need not."""
     for is_vmc, run in itertools.groupby(messages, lambda message: message[0].startswith("/VMC/")):
-        built = itertools.starmap(build_msg, run)
+        built = (build_msg(*message).dgram for message in run)
         yield from _bundles(built) if is_vmc else built
 
 
-def _bundles(messages: Iterable[OscMessage]) -> Iterator[OscBundle]:
-    bundle, size = OscBundleBuilder(IMMEDIATELY), 0
+def _bundles(messages: Iterable[bytes]) -> Iterator[bytes]:
+    """The library's builder would parse each message again, which costs more than the bundles save."""
+    bundle = _BUNDLE_HEAD
     for message in messages:
-        if size + 4 + message.size > _BUNDLE_BYTES:
-            yield bundle.build()
-            bundle, size = OscBundleBuilder(IMMEDIATELY), 0
-        bundle.add_content(message)
-        size += 4 + message.size
-    yield bundle.build()
+        element = len(message).to_bytes(4) + message
+        if len(bundle) + len(element) > _BUNDLE_BYTES:
+            yield bundle
+            bundle = _BUNDLE_HEAD
+        bundle += element
+    yield bundle
 
 
-def _resolved(address: str) -> tuple[str, int]:
+def _resolved(address: str) -> tuple[socket.AddressFamily, tuple[object, ...]]:
     """Once, because a name would be looked up for each message. Most receivers listen only on IPv4."""
     parts = re.fullmatch(r"\[?(.+?)\]?:(\d{1,5})", address)
     if not parts or not 0 < int(parts[2]) < 2**16:
@@ -100,7 +100,8 @@ def _resolved(address: str) -> tuple[str, int]:
         found = socket.getaddrinfo(parts[1], parts[2], type=socket.SOCK_DGRAM)
     except (OSError, UnicodeError):
         raise MienError("bad_option", f"osc: the host {parts[1]} is unknown") from None
-    return str(min(found, key=lambda one: one[0] != socket.AF_INET)[4][0]), int(parts[2])
+    family, *_, receiver = min(found, key=lambda one: one[0] != socket.AF_INET)
+    return family, receiver
 
 
 def _event(event: Event, slot: int) -> Message:
