@@ -44,7 +44,8 @@ def test_a_long_recording_makes_no_larger_a_page_and_still_shows_one_frames_acti
     plots = dict(re.findall(r'aria-label="(AU\d\d) over time">.*?class="unit" d="(.*?)"', long))
     assert re.search(r"H450V5[01]H451", plots["AU12"]) and "H" not in plots["AU04"]  # half as high, half way along
     assert ">nod</b><span>3:19.2 to 3:20.0</span><span>0.8 s</span><span>5.0°</span>" in long
-    assert re.search(r"<div>Smile</div>.*?class=\"bars cue lip_pull\" d=\"(.*?)\"", long)[1] == "M450 20H451V80H450z"
+    smile = re.search(r"<div>Smile</div>.*?class=\"bars cue lip_pull\" d=\"(.*?)\"", long)[1]
+    assert smile == "M449 20H450V80H449z"  # from its onset, a hold time earlier
 
 
 def test_the_page_gives_the_share_tracked_and_needs_nothing_else(analyze, portrait):
