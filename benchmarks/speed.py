@@ -19,6 +19,7 @@ from mien.datasets.teachers.landmarker import MediaPipe
 
 # The systems take turns, so that a slow spell of the machine slows them all.
 TURN_FRAMES = 30
+EVERYTHING = "blendshapes,landmarks_3d,sides"
 CASES = [
     ("tracked, 640x480", "webcam.mp4", 640, 480),
     ("tracked, 640x480", "conversation.mp4", 640, 480),
@@ -56,7 +57,9 @@ def milliseconds_per_frame(frames, timers):
 
 def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT_DATA, turns: int = 16) -> None:
     cv2.setNumThreads(1)
-    table = Table("frames", "video", "Mien, ms", "Face Landmarker", "ratio", "FaceMesh", "ratio")
+    others = ("with all of `include`", "Face Landmarker", "FaceMesh")
+    ratios = ("Face Landmarker over Mien", "over Mien with `include`", "FaceMesh over Mien")
+    table = Table("frames", "video", "Mien, ms", *others, *ratios)
     for name, video, width, height in CASES:
         if video == "scenes":  # That video is mostly plain sky, which the variance mask skips.
             scenes = held_out_scenes(data)
@@ -68,10 +71,10 @@ def main(mediapipe_python: Annotated[Path, typer.Option()], data: Path = DEFAULT
             peers = [
                 stack.enter_context(MediaPipe(mediapipe_python, data / "peers", mode)) for mode in ("video", "facemesh")
             ]
-            ours, *theirs = milliseconds_per_frame(frames, [our_timer(), *map(peer_timer, peers)])
-        table.add_row(
-            name, video, f"{ours:.2f}", *(cell for peer in theirs for cell in (f"{peer:.2f}", f"{ours / peer:.3f}"))
-        )
+            timers = [our_timer(), our_timer(include=EVERYTHING), *map(peer_timer, peers)]
+            times = ours, everything, landmarker, mesh = milliseconds_per_frame(frames, timers)
+        ratios = landmarker / ours, landmarker / everything, mesh / ours
+        table.add_row(name, video, *(f"{figure:.2f}" for figure in (*times, *ratios)))
     rich.print(table)
 
 
