@@ -19,8 +19,9 @@ class Camera(NamedTuple):
 
     def rays(self, points: Points) -> Floats:
         """For each point of the picture, the place in space that it shows at a z of 1."""
-        slopes = (points - self.centre) / self.focal_length
-        return np.stack([slopes.real, slopes.imag, np.ones(slopes.shape)], axis=-1)
+        slopes, rays = (points - self.centre) / self.focal_length, np.empty((*points.shape, 3))
+        rays[..., 0], rays[..., 1], rays[..., 2] = slopes.real, slopes.imag, 1.0
+        return rays
 
 
 @functools.lru_cache(64)

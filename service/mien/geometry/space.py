@@ -19,6 +19,7 @@ from mien.geometry.schemes import SCHEMES
 PUPIL_DISTANCE = 63  # millimetres
 _NEAREST = 10  # Only a wrong field of view puts a face nearer than this.
 Place = tuple[float, float, float]
+_SUM = np.ones((3, 3))  # Each column of a product with it is the sum of the three: faster than `sum` and broadcasting.
 
 _EYE_CORNERS = [lm.LEFT_EYE_OUTER, lm.LEFT_EYE_INNER, lm.RIGHT_EYE_INNER, lm.RIGHT_EYE_OUTER]
 # The points that are measured, by scheme: none on the lids or pupils, which move with the gaze.
@@ -114,7 +115,6 @@ class Shape(NamedTuple):
 
     def lifted(self, points: Points, pose: Pose, place: Place, camera: Camera) -> Floats:
         """Each point of the picture at its likeliest depth, so that the camera would see it where it is."""
-        axes = turn_towards(*place) @ pose.rotation()
-        rays = camera.rays(points)
-        along, typical = rays @ axes / self.spreads, (self.points + place @ axes) / self.spreads
-        return np.asarray(rays * ((along * typical).sum(axis=1) / (along * along).sum(axis=1))[:, None])
+        axes, rays = turn_towards(*place).dot(pose.rotation()), camera.rays(points)  # `dot` starts sooner than `@`.
+        along, typical = rays.dot(axes) / self.spreads, (self.points + np.dot(place, axes)) / self.spreads
+        return np.asarray(rays * ((along * typical).dot(_SUM) / (along * along).dot(_SUM)))

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Generic, NamedTuple
 
+import numpy as np
+
 from mien.detection import search
 from mien.detection.detector import Detector
 from mien.detection.tiling import Pyramid, Tile
@@ -107,9 +109,13 @@ class Finder(Generic[Memory]):
             return False
         if Box(reach, reach, frame.width - 2 * reach, frame.height - 2 * reach).holds(centre):
             return True
+        left, top, width, height = Box.around(fit.points)
+        if left >= 0 and top >= 0 and left + width < frame.width and top + height < frame.height:
+            return True
         points = head.completed(fit.points)
         x, y = points.real, points.imag
-        return bool(((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)).mean() >= SEARCH.share_in_view)
+        inside = np.count_nonzero((x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height))
+        return bool(inside / len(points) >= SEARCH.share_in_view)
 
     def _area(self, frame_width: int, frame_height: int) -> Box:
         x, y, width, height = self.region or (0, 0, frame_width, frame_height)

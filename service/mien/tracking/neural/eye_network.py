@@ -16,6 +16,7 @@ LEVEL_NAMES = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")  # the mo
 # AU43's level rises with the log odds that both eyes are shut, from 0. At even odds it is present in a still.
 _LEVEL_AT_EVEN_ODDS, _LEVEL_STEEPNESS = 1.9, 0.55
 _LESSER_OF_TWO = 0.7  # log odds by which the lesser of two noisy readings falls short
+_POINTS = [np.array(side) for side in eye_patches.POINTS]
 
 
 class UpperFace(NamedTuple):
@@ -40,8 +41,8 @@ class EyeNetwork:
             seen, chance = shown[side], 1 / (1 + math.exp(-shut[side]))
             eyes.append(Eye(max(openness[side], 0), chance, seen > 0))
             if seen:
-                for index, (x, y) in zip(eye_patches.POINTS[side], found[side], strict=True):
-                    refined[index] = seen * (centre + edge * complex(x, y)) + (1 - seen) * points.item(index)
+                indices, placed = _POINTS[side], [centre + edge * complex(x, y) for x, y in found[side]]
+                refined[indices] = placed if seen == 1 else seen * np.array(placed) + (1 - seen) * points[indices]
                 trust = seen * (1.001 - chance) / math.exp(2 * log_errors[side])
                 trusted_gaze, all_trust = trusted_gaze + trust * complex(*gaze[side]), all_trust + trust
                 least_shut = min(least_shut, shut[side])

@@ -44,7 +44,7 @@ class LandmarkNetwork:
         face, *visibility, log_error = row[FACE:].tolist()
         return Reading(
             points=crop.to_picture(row[POINTS].view(np.complex128)),
-            rotation=in_plane(crop.side) @ row[ROTATION].reshape(3, 3),
+            rotation=in_plane(crop.side).dot(row[ROTATION].reshape(3, 3)),
             face=face,
             visibility=dict(zip(lm.REGIONS, visibility, strict=True)),
             error=2.0**log_error,
