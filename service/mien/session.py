@@ -298,7 +298,8 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         """The whole state as plain arrays, for `restore` with the same models and options. It brings its rules."""
-        packed = {"version": np.array(SNAPSHOT_VERSION), "options": np.array(self.options.model_dump_json())}
+        options = self.options.model_dump_json().encode()  # An array of text takes four bytes a letter.
+        packed = {"version": np.array(SNAPSHOT_VERSION), "options": np.array(options)}
         packed |= snapshots.pack(self.clock, "clock") | self._identities.snapshot()
         packed |= snapshots.pack(self._totals, "totals")
         # Between `track` and `read`, these are not the ids that tracking has.
@@ -312,7 +313,7 @@ class Session:
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot, models: ModelSource = None) -> Self:
         _check(snapshot)
-        session = cls(models=models, **dict(_options_of(str(snapshot["options"]))))
+        session = cls(models=models, **dict(_options_of(np.asarray(snapshot["options"]).item())))
         session.clock = snapshots.unpack(Clock(), "clock", snapshot)
         session._totals = snapshots.unpack(RunningTotals(), "totals", snapshot)
         session._identities.restore(snapshot)
@@ -325,12 +326,13 @@ class Session:
     def restore(self, snapshot: Snapshot) -> None:
         restored = self.from_snapshot(snapshot, self._models)  # apart, so that a refusal changes nothing
         if restored.options != self.options.model_copy(update={"rules": restored.options.rules}):
-            raise MienError("bad_snapshot", f"the snapshot is of a session with other options: {snapshot['options']}")
+            options = restored.options.model_dump_json()
+            raise MienError("bad_snapshot", f"the snapshot is of a session with other options: {options}")
         vars(self).update(vars(restored))
 
 
 @functools.lru_cache(64)  # A REST session may be restored for every frame.
-def _options_of(text: str) -> Options:
+def _options_of(text: bytes) -> Options:
     try:
         return Options.model_validate_json(text)
     except ValueError:
