@@ -41,8 +41,8 @@ class GateModel(nn.Module):
         self.stem = nn.Conv2d(1, 16, 4, 4, bias=False)
         shapes = [(16, 24, 2, 2), (24, 24, 2, 1), (24, 24, 2, 1), (24, 24, 2, 1)]
         layers = [layer for shape in shapes for layer in (convolution(*shape, padding=0), nn.ReLU())]
-        # Softsign evens out contrast, which so small a network could not learn to do.
-        self.trunk = nn.Sequential(nn.Softsign(), nn.BatchNorm2d(16), nn.ReLU(), *layers, nn.Conv2d(24, 1, 1))
+        # Tanh evens out contrast, which so small a network could not learn to do.
+        self.trunk = nn.Sequential(nn.Tanh(), nn.BatchNorm2d(16), nn.ReLU(), *layers, nn.Conv2d(24, 1, 1))
 
     def forward(self, pictures: Tensor) -> Tensor:
         # Filters that start nearly blind to brightness. A root evens out the light in less time than a logarithm.

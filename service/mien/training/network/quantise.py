@@ -28,7 +28,7 @@ _RUNTIME = "com.microsoft"  # ONNX Runtime's own operators
 
 
 class _Layer(NamedTuple):
-    """A convolution with the sum and the ReLU that follow it, or the dense layer that reads the last map."""
+    """A convolution with any sum and ReLU that follow it, or the dense layer that reads the last map."""
 
     node: onnx.NodeProto
     input: str
@@ -48,7 +48,8 @@ class _Scale:
 
 def _layers(graph: onnx.GraphProto) -> list[_Layer]:
     def reader(name: str) -> onnx.NodeProto:
-        return next(node for node in graph.node if name in node.input)
+        node: onnx.NodeProto = next(node for node in graph.node if name in node.input)
+        return node
 
     layers = []
     for node in (node for node in graph.node if node.op_type == "Conv"):
@@ -56,30 +57,37 @@ def _layers(graph: onnx.GraphProto) -> list[_Layer]:
         if chain[1].op_type == "Add":
             (shortcut,) = set(chain[1].input) - set(node.output)
             chain.append(reader(chain[1].output[0]))
-        assert chain[-1].op_type == "Relu"
+        if chain[-1].op_type != "Relu":  # the output layer
+            chain.pop()
         layers.append(_Layer(node, node.input[0], shortcut, chain[-1].output[0], chain))
-    flatten = reader(layers[-1].output)
+    if (flatten := reader(layers[-1].output)).op_type != "Reshape":
+        return layers[:-1]  # The last convolution gives the output.
     dense = reader(flatten.output[0])
     return [*layers, _Layer(dense, layers[-1].output, None, dense.output[0], [flatten, dense])]
+
+
+def _convolutions(layers: Sequence[_Layer]) -> list[_Layer]:
+    return [layer for layer in layers if layer.node.op_type == "Conv"]
 
 
 def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
-def _patches(layer: _Layer, maps: Tensor) -> Tensor:
+def _patches(layer: _Layer, maps: Tensor, kernel: tuple[int, ...]) -> Tensor:
     """The rows of values that the layer's weights are multiplied with."""
     if layer.node.op_type == "Gemm":
         return maps.flatten(1)
-    shape = _attributes(layer.node)
-    return F.unfold(maps, 3, padding=shape["pads"][0], stride=shape["strides"]).transpose(1, 2).flatten(0, 1)
+    pads, strides = (_attributes(layer.node)[name][:2] for name in ("pads", "strides"))
+    return F.unfold(maps, kernel, padding=pads, stride=strides).transpose(1, 2).flatten(0, 1)
 
 
 def _observe(
     model: onnx.ModelProto, layers: Sequence[_Layer], examples: Sequence[Sequence[Tensor]]
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """How far each channel of each map goes below zero and above it; and a sample of each later layer's patches."""
-    names = [name for layer in layers[:-1] for name in (layer.node.output[0], layer.output)]
+    names = sorted({name for layer in _convolutions(layers) for name in (layer.node.output[0], layer.output)})
+    kernels = {weights.name: tuple(weights.dims[2:]) for weights in model.graph.initializer}
     probe, options = onnx.ModelProto.FromString(model.SerializeToString()), onnxruntime.SessionOptions()
     del probe.graph.output[:]
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
@@ -93,7 +101,7 @@ def _observe(
         for name, values in maps.items():
             peaks[name].append(torch.stack([-values.amin((0, 2, 3)), values.amax((0, 2, 3))]))
         for layer in layers[1:]:
-            rows = _patches(layer, maps[layer.input])
+            rows = _patches(layer, maps[layer.input], kernels[layer.node.input[1]])
             patches[layer.output].append(rows[torch.randperm(len(rows), generator=generator)[:_PATCHES]])
     reaches = {name: torch.stack(rows).quantile(_UNCLIPPED, dim=0).clamp(min=0) for name, rows in peaks.items()}
     return reaches, {name: torch.cat(rows) for name, rows in patches.items()}
@@ -176,7 +184,7 @@ class _Writer:
 
     def _weights(self, layer: _Layer, patches: Tensor, output_factors: Tensor) -> list[str]:
         """The whole weights, their steps, their zeros and the bias."""
-        kernels, bias = (self._floats[name] for name in layer.node.input[1:])
+        kernels, bias = self._floats[layer.node.input[1]], sum(self._floats[name] for name in layer.node.input[2:])
         scale = self._scales[layer.input]
         factors = scale.factors.repeat_interleave(kernels[0].numel() // len(scale.factors))
         weights, patches = kernels.flatten(1) * factors / output_factors[:, None], patches / factors
@@ -202,18 +210,19 @@ class _Writer:
 
 
 def quantise(model: onnx.ModelProto, examples: Sequence[Sequence[Tensor]]) -> None:
-    """In place. The model has a stem, 3x3 convolutions and then a dense layer. `examples` are its inputs, in order."""
+    """In place. Each example holds the model's inputs, in order."""
     graph, layers = model.graph, _layers(model.graph)
-    stem, *convolutions, dense = layers
     reaches, patches = _observe(model, layers, examples)
-    writer = _Writer(graph, _scales([stem, *convolutions], reaches))
-    written = {stem.output: writer.stem(stem), dense.output: writer.dense(dense, patches[dense.output])}
-    written |= {layer.output: writer.convolution(layer, patches[layer.output]) for layer in convolutions}
-    for output in graph.output:
-        if output.name in written:  # An inner map, which the last layers or another network read.
-            written[output.name].append(writer.into_floats(output.name))
+    scales = _scales(_convolutions(layers), reaches)
+    writer = _Writer(graph, scales)
+    written = {layers[0].output: writer.stem(layers[0])}
+    for layer in layers[1:]:
+        write = writer.dense if layer.node.op_type == "Gemm" else writer.convolution
+        written[layer.output] = write(layer, patches[layer.output])
     replaced = {node.output[0] for layer in layers for node in layer.replaced}
-    nodes = []
+    for name in {name for node in graph.node if node.output[0] not in replaced for name in node.input} & scales.keys():
+        written[name].append(writer.into_floats(name))
+    nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         nodes += written.get(node.output[0], []) if node.output[0] in replaced else [node]
     used = {name for node in nodes for name in node.input}

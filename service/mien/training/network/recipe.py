@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn import functional as F  # noqa: N812
 
 from mien import datasets
 from mien.core.arrays import Points
 from mien.core.inference import Network
 from mien.detection.cascade import Cascade
-from mien.detection.proposals import ProposalDetector
+from mien.detection.proposals import WINDOW, ProposalDetector
 from mien.tracking.neural.network import LandmarkNetwork
 from mien.training import faces
 from mien.training.network import review, sources
@@ -53,6 +54,12 @@ def varied_crops(batches: Batches) -> list[torch.Tensor]:
     return [crop for _ in range(EXAMPLES // 128) for crop in batches.draw(128, generator).crops[:, 0].byte().cpu()]
 
 
+def varied_windows(batches: Batches) -> list[torch.Tensor]:
+    """Strips of crops, each shrunk to one window."""
+    windows = F.interpolate(torch.stack(varied_crops(batches))[:, None].float(), size=WINDOW, mode="area")
+    return [torch.hstack(list(strip)) for strip in windows[:, 0].byte().split(4)]
+
+
 class Recipe:
     def __init__(self, workspace: Workspace, cascade: Cascade) -> None:
         self._workspace, self._cascade = workspace, cascade
@@ -81,7 +88,7 @@ class Recipe:
             schedule = self._seeded_schedule(name, share, learning_rate=6e-3)
             model = ProposalModel()
             descend(Learner(model, ProposalLoss(), ProposalLoss.terms), batches, schedule, exported.with_suffix(".pt"))
-            export(model, exported, any_size=True)
+            export(model, exported, any_size=True, quantise_for=varied_windows(batches))
         return exported
 
     def _train_landmarks(self, name: str, training_data: Callable[[], dict[str, Source]], share: float) -> Path:
