@@ -72,7 +72,12 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "talk", "mean AUC", report["talk"]["mean AUC"][OPENFACE], 1
     yield "gaze", "mean error, degrees", 0, 5
     yield "rendered-gaze", "mean error, degrees", 0, 4
-    for start, least, most in (("winks on the right", 80, 100), ("shut eyes under", 93, 100), ("down:", 0, 25)):
+    for start, least, most in (
+        ("winks on the right", 80, 100),
+        ("winks with the cue", 70, 100),
+        ("shut eyes under", 93, 100),
+        ("down:", 0, 25),
+    ):
         yield "real-eyes", next(figure for figure in report["real-eyes"] if figure.startswith(start)), least, most
     for figure, most in {
         "AU4 in a glance": 10,
@@ -99,6 +104,7 @@ def targets(report: dict[str, Figures]) -> Iterator[tuple[str, str, float, float
     yield "talk-gestures", "clips coded for shakes that have one, %", 70, 100
     yield "talk-gestures", "clips coded for nods that have one at sensitivity 0.75, %", 55, 100
     yield "talk-gestures", "frames with speaking, %", 50, 100
+    yield "talk-gestures", "winks a minute", 0, 0.3
     yield "talk-gestures", "changes of state a minute", 0, 10
     yield "speech", "spoken sentences: frames with speaking, %", 80, 100
     for silent in ("silent people", "still-head.mp4"):
