@@ -20,7 +20,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: mien
-          image: mien:1.0.0
+          image: mien:1.1.0
           # Kubernetes counts from 0, and shards from 1. A pod sees all its node's cores, so --jobs is given.
           command:
             - sh

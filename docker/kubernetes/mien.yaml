@@ -26,7 +26,7 @@ spec:
             matchLabels: { app: mien }
       containers:
         - name: mien
-          image: mien:1.0.0
+          image: mien:1.1.0
           ports:
             - { name: http, containerPort: 8000 }
           env:
