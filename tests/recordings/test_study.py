@@ -84,6 +84,24 @@ def test_a_users_own_file_is_not_replaced_by_the_studys(analyze, still):
     assert "one file for the whole study" in analyze(still, "--out-dir", "out", "--summary", ".csv")[2]
 
 
+@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
+def test_a_users_own_index_page_is_kept_in_place_of_the_overview(analyze, flags):
+    videos("a.mp4")
+    Path("out").mkdir()
+    Path("out/index.html").write_text("a week's work")
+    succeeded, _, said = analyze("a.mp4", "--out-dir", "out", "--report", ".html", *flags)
+    assert succeeded and "no overview" in said and Path("out/a.html").exists()
+    assert Path("out/index.html").read_text() == "a week's work"
+
+
+def test_the_report_of_an_input_named_index_is_kept_in_place_of_the_overview(analyze):
+    videos("index.mp4", "b.mp4")
+    assert analyze("index.mp4", "--out-dir", "out", "--report", ".html")[0]
+    report = Path("out/index.html").read_bytes()
+    assert analyze("b.mp4", "--out-dir", "out", "--report", ".html", "--overwrite")[0]
+    assert Path("out/index.html").read_bytes() == report
+
+
 def test_a_summary_of_files_with_different_settings_says_so(analyze):
     videos("a.mp4", "b.mp4")
     assert analyze("a.mp4", "--out-dir", "out", "--mirrored")[0]

@@ -110,7 +110,7 @@ def analyze(  # noqa: PLR0913 (one for each flag)
     prints_rows = not (output or out_dir or (names and sys.stdout.isatty()))
     folder = plan.Folder.of(out_dir, paths, found, messages.notify) if out_dir else None
     if folder:
-        targets, whole_study = folder.targets(sources, names, made_with, overwrite)
+        targets, whole_study = folder.targets(sources, names, made_with, overwrite, messages.notify)
     else:
         targets = [Target("rows", None, sources)] * prints_rows + plan.shared_targets(sources, names, overwrite)
         whole_study = []

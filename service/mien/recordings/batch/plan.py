@@ -86,13 +86,20 @@ class Folder:
         )
 
     def targets(
-        self, sources: list[Source], endings: Mapping[Kind, Path], made_with: Provenance, overwrite: bool
+        self,
+        sources: list[Source],
+        endings: Mapping[Kind, Path],
+        made_with: Provenance,
+        overwrite: bool,
+        notify: Notify,
     ) -> tuple[list[Target], list[Target]]:
         """Those of `sources` that no earlier run has finished, and those that cover the whole study."""
         own: dict[Kind, Path] = {"rows": Path("csv"), **endings}
-        whole = self._whole_study(own.pop("summary", None), overview="report" in endings or "summary" in endings)
+        whole = [self._summary(own.pop("summary"))] if "summary" in own else []
         # Those of every shard, so that all refuse the same clashes.
         planned = [self._target(kind, ending, source) for kind, ending in own.items() for source in self.stems]
+        if whole or "report" in own:
+            whole = self._overview(planned, notify) + whole
         _check_distinct([*planned, *whole])
         inputs, ours = identities(file for source in self.stems for file in source.files), set(sources)
         targets = [one for one in planned if one.sources[0] in ours and (overwrite or not _is_finished(one, made_with))]
@@ -106,19 +113,24 @@ class Folder:
     def places(self) -> dict[study.Place, Source]:
         return {study.Place(stems.usual.parent, source.name): source for source, stems in self.stems.items()}
 
-    def _whole_study(self, summary: Path | None, *, overview: bool) -> list[Target]:
-        targets = [Target.at("report", self.path / _OVERVIEW, [], in_folder=True)] if overview else []
-        if summary:
-            if summary.name.startswith("."):
-                raise MienError(
-                    "bad_output", f"--summary is one file for the whole study, such as summary.csv, not {summary}"
-                )
-            check_suffix(summary, _SUFFIXES["summary"])
-            inside = summary.resolve().is_relative_to(self.path.resolve())
-            if not inside and not summary.parent.is_dir():
-                raise MienError("bad_output", f"the folder {summary.parent} does not exist")
-            targets.append(Target.at("summary", summary, [], in_folder=inside))
-        return targets
+    def _overview(self, planned: list[Target], notify: Notify) -> list[Target]:
+        """Nobody names this file, so it gives way to any other, even with --overwrite."""
+        path = self.path / _OVERVIEW
+        target = Target.at("report", path, [], in_folder=True)
+        is_other = path.exists() and not ((found := record.read(path)) and found.whole_study)
+        if is_other or any(one.path and _alike(one.path) == _alike(path) for one in planned):
+            notify(f"no overview is written, because {path} is the name of another page")
+            return []
+        return [target]
+
+    def _summary(self, path: Path) -> Target:
+        if path.name.startswith("."):
+            raise MienError("bad_output", f"--summary is one file for the whole study, such as summary.csv, not {path}")
+        check_suffix(path, _SUFFIXES["summary"])
+        inside = path.resolve().is_relative_to(self.path.resolve())
+        if not inside and not path.parent.is_dir():
+            raise MienError("bad_output", f"the folder {path.parent} does not exist")
+        return Target.at("summary", path, [], in_folder=inside)
 
     def _target(self, kind: Kind, ending: Path, source: Source) -> Target:
         if ending.name != str(ending):
