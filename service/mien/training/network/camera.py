@@ -22,6 +22,12 @@ def exposed(pictures: Tensor, random: BatchRandom) -> Tensor:
     return (pictures.clamp(min=1e-4) ** gamma * gain).clamp(max=1) * dim
 
 
+def hazy(pictures: Tensor, random: BatchRandom) -> Tensor:
+    """Washed out, as against a window, through a smeared lens or in a faded print."""
+    contrast = (random.uniform(-2.3, 0, 1, 1, 1) * random.chance(0.3, 1, 1, 1)).exp()
+    return torch.lerp(random.uniform(0.3, 1, 1, 1, 1), pictures, contrast)
+
+
 def blurred(pictures: Tensor, random: BatchRandom) -> Tensor:
     """Out of focus, too small or in motion; or else sharpened a little, as FairFace is softer than a good camera."""
     taps = torch.arange(_BLUR_TAPS, device=pictures.device) - _BLUR_TAPS // 2

@@ -94,7 +94,7 @@ class Windows:
         """The more that either network takes a window for a face, the likelier it is to be chosen."""
         rng = np.random.default_rng(int(torch.randint(2**40, (), generator=generator)))
         paths = rng.permutation(np.array(list(self._scenes)))[:_SCENES]
-        pictures = [_varied(datasets.read(path), rng) for path in paths]
+        pictures = [_varied(datasets.read(path), rng.uniform(0.35, 1.3), generator) for path in paths]
         chances = [_chances(self._proposals(pixels=picture)[0]) for picture in pictures]
         odds = [
             self._gate.served(torch.from_numpy(picture)).sigmoid() + 2 * chance + 0.002
@@ -123,7 +123,7 @@ class Windows:
         # FairFace is dimmer than most photographs, so half of its faces get more contrast.
         mean = lit.mean((2, 3), keepdim=True)
         stronger = lit + (lit - mean) * random.uniform(0, 1, 1, 1, 1) * random.chance(0.5, 1, 1, 1)
-        windows = camera.recorded(camera.exposed(stronger, random), random).byte()
+        windows = camera.recorded(camera.hazy(camera.exposed(stronger, random), random), random).byte()
         return Batch(windows, _chances(read_windows(self._proposals, windows[:, 0].numpy())))
 
 
@@ -135,9 +135,9 @@ def _joined(batches: Sequence[Batch]) -> Batch:
     return Batch(*map(torch.cat, zip(*batches, strict=True)))
 
 
-def _varied(picture: Pixels, rng: np.random.Generator) -> Pixels:
-    zoom = rng.uniform(0.35, 1.3)
-    return np.asarray(cv2.resize(picture, None, fx=zoom, fy=zoom), np.uint8)
+def _varied(picture: Pixels, zoom: float, generator: torch.Generator) -> Pixels:
+    zoomed = torch.from_numpy(cv2.resize(picture, None, fx=zoom, fy=zoom))[None, None] / 255
+    return (255 * camera.hazy(zoomed, BatchRandom(1, generator))).round().byte()[0, 0].numpy()
 
 
 def _some(rows: Tensor, count: int, generator: torch.Generator) -> Tensor:
