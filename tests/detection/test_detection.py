@@ -182,3 +182,11 @@ def test_windows_that_are_read_side_by_side_give_what_the_whole_picture_does(gre
     network, picture = shipped(model_files.PROPOSALS), np.ascontiguousarray(grey[::3, ::3][:160, :208])
     windows = sliding_window_view(picture, (WINDOW, WINDOW))[::STRIDE, ::STRIDE].reshape(-1, WINDOW, WINDOW)
     assert read_windows(network, windows) == pytest.approx(network(pixels=picture)[0].reshape(5, -1), abs=1e-3)
+
+
+@pytest.mark.parametrize("size", [40, 200])
+def test_a_face_is_found_in_a_washed_out_picture(size):
+    place, detector = 333 + 250j, ProposalDetector(shipped(model_files.PROPOSALS), shipped(model_files.GATE))
+    hazy = (0.12 * with_head(backdrop(), place, size) + 200).astype(np.uint8)
+    best, *_ = detector.candidates(Pyramid(hazy), all_tiles(detector, FRAME))
+    assert abs(best.centre - place) < size / 4

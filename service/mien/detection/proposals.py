@@ -5,6 +5,7 @@ The gate scores the many small windows. The proposal network, which costs far mo
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -21,6 +22,7 @@ FACE, CENTRE, LOG_SIDE = 0, slice(1, 3), slice(3, 5)
 _LEAST_LOGIT = 1.0  # At 0, a scene has three times the candidates, for a few more faces under 25 pixels.
 _LEAST_GATE_LOGIT = -1.75  # This passes about 1% of the windows of a scene, and 99% of the faces.
 _UNGATED_WINDOW = 1 / 4  # of the shorter side. Larger windows are few and hold the faces that matter most: all pass.
+_BLACK = 16  # The darkest grey level of a clear picture is at most this.
 _COST_APART = 9  # Neighbouring windows share their work, so one that is read apart costs this many times more.
 
 
@@ -39,15 +41,19 @@ class ProposalDetector:
         self._network, self._gate = network, gate
 
     def candidates(self, pyramid: Pyramid, tiles: Sequence[Tile]) -> list[Crop]:
-        return merged([hits for tile in tiles if (hits := self._hits(pyramid, tile))])
+        # The networks read ratios of light. Haze adds to every pixel, which flattens those.
+        haze = max(pyramid.darkest() - _BLACK, 0)
+        return merged([hits for tile in tiles if (hits := self._hits(pyramid, tile, haze))])
 
     def passes(self, pyramid: Pyramid, tile: Tile, pixels: Pixels) -> Flags:
         if self._gate is None or WINDOW * abs(tile.step) >= _UNGATED_WINDOW * pyramid.frame_size.min():
             return np.ones((tile.rows, tile.columns), bool)
         return self._gate(pixels=pixels)[0] > _LEAST_GATE_LOGIT
 
-    def _hits(self, pyramid: Pyramid, tile: Tile) -> Hits | None:
+    def _hits(self, pyramid: Pyramid, tile: Tile, haze: int) -> Hits | None:
         pixels = pyramid.pixels(tile, self.layout)
+        if haze:
+            pixels = np.asarray(cv2.subtract(pixels, np.array([float(haze)])))
         rows, columns = np.nonzero(self.passes(pyramid, tile, pixels))
         if not len(rows):
             return None

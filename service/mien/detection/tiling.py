@@ -75,6 +75,10 @@ class Pyramid:
         level = min(level, len(self._octaves) - 1)
         return self._octaves[level], self._reduction << level
 
+    def darkest(self) -> int:
+        """Of a sample of the pixels."""
+        return int(self._octaves[0][::8, ::8].min())
+
     def pixels(self, tile: Tile, layout: Layout) -> Pixels:
         picture, factor = self.octave(abs(tile.step))
         width, height = layout.window
