@@ -25,6 +25,8 @@ class Network:
         options = onnxruntime.SessionOptions()
         # The default pools follow the host's cores, not the container's, and spin while idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Our graphs are in integers already. This pass would only turn each map into floats once for each reader.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         # Its fallback prints to standard output, where results go, and rebuilds the session under other threads.
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
         self._outputs = [output.name for output in self._session.get_outputs()]

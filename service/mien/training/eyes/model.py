@@ -62,7 +62,7 @@ class EyeModel(nn.Module):
 
     def served(self, patches: Tensor, facing: Tensor) -> tuple[Tensor, ...]:
         """The right patch comes mirrored. Everything else is as the picture has it."""
-        found = self.forward(patches.float()[:, None], facing * _MIRROR)
+        found = self.forward(patches[:, None], facing * _MIRROR)
         points, levels = found.points[:, : len(eye_patches.POINTS[0])], found.levels * self.gains + self.offsets
         levels = _FLOOR + F.leaky_relu(levels - _FLOOR, _SLOPE_BELOW_FLOOR)
         gaze = found.gaze * _MIRROR

@@ -40,7 +40,7 @@ class MouthModel(nn.Module):
 
     def served(self, patches: Tensor, facing: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """The right patch comes mirrored. Everything else is as the picture has it."""
-        levels, shapes = self.forward(patches.float()[:, None], facing * _MIRROR, points * _MIRROR[:, None])
+        levels, shapes = self.forward(patches[:, None], facing * _MIRROR, points * _MIRROR[:, None])
         return levels[:, : len(LEVEL_NAMES)] * self.gains + self.offsets, shapes.sigmoid()
 
 

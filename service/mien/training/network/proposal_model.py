@@ -8,18 +8,11 @@ from mien.detection import proposals as layout
 from mien.training.network.batches import Batch
 from mien.training.network.geometry import inverse, resized, times
 from mien.training.network.landmark_model import convolution
-
-_DARK = 8.0  # Grey levels added before the logarithm, so that it does not magnify the noise in shadows.
-
-
-def _logarithms(pictures: Tensor) -> Tensor:
-    """In these, the strength of the light is an offset, which the first filters can ignore."""
-    return (pictures + _DARK).log() - 4.5
+from mien.training.network.logarithms import Logarithms
 
 
 class ProposalModel(nn.Module):
     inputs, outputs = ("pixels",), ("output",)
-    table: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,14 +21,13 @@ class ProposalModel(nn.Module):
             *(layer for shape in shapes for layer in (convolution(*shape, padding=0), nn.ReLU()))
         )
         self.output = nn.Conv2d(64, layout.LOG_SIDE.stop, 1)
-        self.register_buffer("table", _logarithms(torch.arange(256.0))[None], persistent=False)
+        self.logarithms = Logarithms(dark=8, mean=4.5)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.output.forward(self.trunk(_logarithms(pictures)))
+        return self.output.forward(self.trunk(self.logarithms(pictures)))
 
     def served(self, pixels: Tensor) -> Tensor:
-        logarithms = self.table.gather(1, pixels.reshape(1, -1).long())  # three times as fast as computing them
-        return self.output.forward(self.trunk(logarithms.view(1, 1, *pixels.shape)))[0]
+        return self.forward(pixels[None, None])[0]
 
 
 class ProposalLoss(nn.Module):
