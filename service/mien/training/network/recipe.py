@@ -57,7 +57,7 @@ def varied_crops(batches: Batches) -> list[torch.Tensor]:
 def varied_windows(batches: Batches) -> list[torch.Tensor]:
     """Strips of crops, each shrunk to one window."""
     windows = F.interpolate(torch.stack(varied_crops(batches))[:, None].float(), size=WINDOW, mode="area")
-    return [torch.hstack(list(strip)) for strip in windows[:, 0].byte().split(4)]
+    return [torch.hstack(list(strip)) for strip in torch.split(windows[:, 0].byte(), 4)]
 
 
 class Recipe:

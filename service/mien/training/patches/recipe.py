@@ -76,7 +76,7 @@ def varied_patches(pairs: Pairs[Any]) -> list[Tensor]:
     """Two at a time, as they are served."""
     generator = torch.Generator().manual_seed(0)
     drawn = [pairs.draw(pairs.size, generator).pixels for _ in range(EXAMPLES // pairs.size)]
-    return list(torch.cat(drawn)[:, 0].round().byte().split(2))
+    return list(torch.split(torch.cat(drawn)[:, 0].round().byte(), 2))
 
 
 @torch.no_grad()
