@@ -184,9 +184,11 @@ def test_windows_that_are_read_side_by_side_give_what_the_whole_picture_does(gre
     assert read_windows(network, windows) == pytest.approx(network(pixels=picture)[0].reshape(5, -1), abs=1e-3)
 
 
+@pytest.mark.parametrize("bars", [0, 100])
 @pytest.mark.parametrize("size", [40, 200])
-def test_a_face_is_found_in_a_washed_out_picture(size):
+def test_a_face_is_found_in_a_washed_out_picture(size, bars):
     place, detector = 333 + 250j, ProposalDetector(shipped(model_files.PROPOSALS), shipped(model_files.GATE))
     hazy = (0.12 * with_head(backdrop(), place, size) + 200).astype(np.uint8)
+    hazy[:, :bars] = hazy[:, hazy.shape[1] - bars :] = 0
     best, *_ = detector.candidates(Pyramid(hazy), all_tiles(detector, FRAME))
     assert abs(best.centre - place) < size / 4

@@ -13,6 +13,9 @@ from mien.core.arrays import Pixels
 from mien.detection.haar import Window
 from mien.geometry.crop import Box, Crop, halved, resample
 
+_SAMPLES = 48  # along a picture's shorter side
+_FLAT = 2  # grey levels
+
 
 class Layout(NamedTuple):
     """How a detector's windows lie. Lengths are in pixels of the window."""
@@ -76,8 +79,12 @@ class Pyramid:
         return self._octaves[level], self._reduction << level
 
     def darkest(self) -> int:
-        """Of a sample of the pixels."""
-        return int(self._octaves[0][::8, ::8].min())
+        """Of a sample of the pixels, without the flat bars that frame a picture of another shape."""
+        picture = self._octaves[0]
+        step = max(min(picture.shape) // _SAMPLES, 1)
+        sample = picture[::step, ::step].copy()
+        sample = sample[np.ptp(sample, axis=1) > _FLAT][:, np.ptp(sample, axis=0) > _FLAT]
+        return int(sample.min()) if sample.size else 0
 
     def pixels(self, tile: Tile, layout: Layout) -> Pixels:
         picture, factor = self.octave(abs(tile.step))
