@@ -43,6 +43,12 @@ def test_noisy_lids_do_not_blink_but_a_real_blink_shows_through():
     assert len(actor.play(0.1, **SHUT_EYES).play(1, **shaky).sent("blink")) == 1
 
 
+@pytest.mark.parametrize(("frames_open", "blinks"), [(1, 1), (4, 2)])
+def test_one_noisy_frame_does_not_split_a_blink_but_a_double_blink_is_two(frames_open, blinks):
+    actor = Actor(OPEN_EYES).play(2).play(0.1, **lids(0.6)).play(frames_open / 30).play(0.1, **lids(0.6))
+    assert len(actor.play(1).sent("blink")) == blinks
+
+
 def test_wide_eyes_that_relax_for_a_moment_do_not_blink():
     assert not Actor(OPEN_EYES).play(5).play(1, **lids(-0.4)).play(0.1).play(1, **lids(-0.4)).sent("blink")
 

@@ -51,8 +51,8 @@ class BlinkDetector:
         self._wait(openness, t)
         if over:
             return None
-        self.ended_at = t
-        return Blink(self.start, t - self.start)
+        interval, self.ended_at = self.start - self.ended_at, t
+        return Blink(self.start, t - self.start) if interval > EYES.least_interval else None
 
     @property
     def steady(self) -> bool:

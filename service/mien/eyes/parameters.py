@@ -25,6 +25,7 @@ class EyeParameters:
     shutting_seconds: float = 0.21  # A full blink shuts the eyes within this time of falling.
     longest_blink: float = 0.6  # Seconds. Eyes that stay shut for longer are not blinking.
     longest_partial_blink: float = 0.3  # Lids that stay lowered for longer have followed a look down.
+    least_interval: float = 0.05  # Lids that fall again sooner are in the same blink, which noise seemed to end.
     settling_seconds: float = 0.1  # After a blink, the upper face cannot be read for this long.
 
     # Winks. An eye that is squeezed shut can read as nearly half open, and the other one often narrows.
