@@ -14,6 +14,8 @@ videos, results = map(Path, sys.argv[1:])
 # A frame table, episodes and a report for each video, and a summary of all. A second run analyses only what is new.
 outputs = ["--out-dir", results, "--episodes", ".csv", "--report", ".html", "--summary", results / "summary.csv"]
 status = subprocess.run([sys.executable, "-m", "mien", "analyze", videos, "--same-person", *outputs], check=False)
+if not (results / "summary.csv").exists():  # The run was refused, and has said why.
+    sys.exit(status.returncode)
 
 # With --same-person the summary has one row for each video. Unknown is NaN, which sums and means leave out.
 files = pd.read_csv(results / "summary.csv")
