@@ -1,9 +1,11 @@
 """What users keep opens in every later release.
 
 stored/v1 has each format as 1.0 wrote it, from examples/demo.mp4; its appearance model is the general one's coarsest
-level. Never edit those files or write them again: a new format version gets a folder of its own.
+level. stored/v1/1.1.0 has those that 1.1 added fields to. Never edit those files or write them again: a new format
+version gets a folder of its own.
 """
 
+import csv
 import itertools
 import json
 import shutil
@@ -25,6 +27,7 @@ from mien.tracking.models import load_aam
 from support import ROOT
 
 V1 = Path(__file__).parent / "stored" / "v1"
+V1_1 = V1 / "1.1.0"
 DEMO = ROOT / "examples" / "demo.mp4"
 
 
@@ -99,3 +102,22 @@ def test_a_baseline_of_version_1_is_the_neutral_face_of_a_recording():
     kept = json.loads((V1 / "baseline.json").read_bytes())
     with Recording(Method.of({}, kept, False, None)) as recording:
         assert (recording.notes, recording.baselines[0].levels) == ([], kept["levels"])
+
+
+def test_rules_with_conditions_of_version_1_name_the_demos_states(frames):
+    session = mien.Session(rules=(V1_1 / "rules.json").read_text("utf-8"))
+    events = [event for frame in frames for event in session.update(*frame).events]
+    labels = [event.label for event in events if event.type == "state" and event.label != "neutral"]
+    assert labels == ["says no", "pleased"]
+
+
+def test_a_baseline_of_version_1_keeps_its_blendshapes_and_sides(frames):
+    kept, session = json.loads((V1_1 / "baseline.json").read_bytes()), mien.Session(include="blendshapes,sides")
+    session.set_baseline(kept)
+    assert {session.update(*frame).faces[0].baseline for frame in frames[:20]} == {"calibrated"}
+    assert session.baseline().levels.items() >= kept["levels"].items()
+
+
+def test_a_record_of_version_1_gives_its_summary():
+    (row,) = csv.DictReader(summary.table(record.read(V1_1 / "demo.csv").inputs).splitlines())
+    assert [row[name] for name in ("smiles", "nods", "shakes", "status")] == ["1", "1", "1", "done"]
