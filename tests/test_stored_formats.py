@@ -10,6 +10,7 @@ import itertools
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -115,7 +116,8 @@ def test_a_baseline_of_version_1_keeps_its_blendshapes_and_sides(frames):
     kept, session = json.loads((V1_1 / "baseline.json").read_bytes()), mien.Session(include="blendshapes,sides")
     session.set_baseline(kept)
     assert {session.update(*frame).faces[0].baseline for frame in frames[:20]} == {"calibrated"}
-    assert session.baseline().levels.items() >= kept["levels"].items()
+    # Only the usual gaze goes on adapting.
+    assert session.baseline().levels == kept["levels"] | {"gaze_yaw": ANY, "gaze_pitch": ANY}
 
 
 def test_a_record_of_version_1_gives_its_summary():
