@@ -3,6 +3,7 @@
 They are too poor to find and follow a face together, so each is asked on its own, with the shipped models as the truth.
 """
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -53,7 +54,8 @@ class Trial:
         ]
         scenes = map(datasets.read, datasets.scenes(datasets.folder(data / "train", "scenes", cache), held_out=True))
         self.elsewhere = [(scene, random_crop(scene, rng)) for scene in scenes]
-        self.readings = [self.models.landmarks.read(*face) for face in self.faces]
+        # Each reading overwrites the maps of the last.
+        self.readings = [copy.deepcopy(self.models.landmarks.read(*face)) for face in self.faces]
 
     def face_area(self, score) -> float:
         """How well a `score` of a picture and a crop tells faces from scenes."""
