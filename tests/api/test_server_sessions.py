@@ -121,6 +121,22 @@ def test_a_lone_worker_packs_a_session_only_once_it_is_idle_and_goes_on_from_the
     assert states == [bytes if index == 20 else mien.Session for index in range(len(nodding))]
 
 
+def test_a_lone_worker_packs_the_sessions_of_a_crowd_at_once_and_gives_the_same_results(nodding, monkeypatch):
+    monkeypatch.setattr(sessions, "_MOST_UNPACKED", 2)
+
+    async def replies_and_values():
+        worker = Worker(Settings(), store := MemoryStore())
+        replies = {await worker.sessions.create({}): [] for _ in range(3)}
+        for index, image in enumerate(nodding):
+            for name, own in replies.items():
+                own.append(json.loads(await worker.sessions.analyze(name, image, index / 25)))
+        return [*replies.values()], [type((await store.read("session", digest(name))).value) for name in replies]
+
+    replies, values = asyncio.run(replies_and_values())
+    assert replies == 3 * [library_results(nodding)]
+    assert values == [sessions.Record, sessions.Record, bytes]
+
+
 def test_a_retry_gets_the_same_result_and_any_other_old_time_is_refused(any_server, nodding):
     session, (first, second, third) = any_server().session(), nodding[16:19]
     any_server().frame(session, first, 0)

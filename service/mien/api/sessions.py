@@ -28,6 +28,7 @@ _FORMAT = b"MIEN\x01"  # the last byte is its version
 _TRACKERS_WITH_PIXELS = ("particles",)  # Their state holds a part of a frame.
 _MAX_ATTEMPTS = 20  # An attempt fails only if another worker writes the same session first.
 _UNPACKED_SECONDS = 2  # after a session's last frame. Packed, it takes less memory and none of the collector's time.
+_MOST_UNPACKED = 100  # More than a core follows at 10 frames a second. A crowd of them leaves the heap in pieces.
 
 
 @dataclass(slots=True)
@@ -195,9 +196,11 @@ class StoredSessions:
         return entry.revision, entry.value if isinstance(entry.value, Record) else Record.from_bytes(entry.value)
 
     async def _write(self, key: str, revision: int, record: Record) -> bool:
-        entry = Entry(revision, record if self._store.holds_objects else record.to_bytes())
+        has_room = key in self._unpacked or len(self._unpacked) < _MOST_UNPACKED
+        as_object = self._store.holds_objects and has_room
+        entry = Entry(revision, record if as_object else record.to_bytes())
         is_written = await self._store.replace("session", key, entry, self._settings.idle_timeout)
-        if is_written and self._store.holds_objects:
+        if is_written and as_object:
             self._unpacked[key] = time.monotonic(), record
         return is_written
 
