@@ -58,9 +58,9 @@ def main(data: Path = DEFAULT_DATA) -> None:
     }
     table = Table("figure", *detectors)
     for source, pictures in face_free.items():
-        # The first picture goes twice, to warm up.
-        scans = [[scan(detector, picture) for detector in detectors.values()] for picture in [pictures[0], *pictures]]
-        for name, row in zip(("ms", "windows tried, %", "candidates"), np.mean(scans[1:], axis=0).T, strict=True):
+        # The first picture goes twice, to warm up. Detectors that took turns would each find the cache cold.
+        scans = np.array([[scan(detector, one) for one in [pictures[0], *pictures]] for detector in detectors.values()])
+        for name, row in zip(("ms", "windows tried, %", "candidates"), scans[:, 1:].mean(axis=1).T, strict=True):
             table.add_row(f"{source}: {name}", *(f"{value:.1f}" for value in row))
     scored = {
         name: systems.ours(dataclasses.replace(models, detector=detector)) for name, detector in detectors.items()
